@@ -1,0 +1,75 @@
+"""What flows through the pipeline: a frame, its trajectories, and the objects found in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+
+from vidrec_ros.geometry import Array, Box, Camera, Pose, Viewpoint
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: Array  # (H, W, 3) uint8, BGR
+    stamp_ns: int
+    index: int = 0  # in its recording
+    camera: Camera | None = None  # None when uncalibrated
+    fixed_from_camera: Pose | None = None  # None without TF
+    frame_id: str = ""
+
+    @cached_property
+    def grey(self) -> Array:
+        return cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
+
+    @property
+    def bounds(self) -> Box:
+        return Box(0, 0, self.image.shape[1], self.image.shape[0])
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a label file says about one frame."""
+
+    viewpoint: Viewpoint | None = None
+    box: Box | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """The newest point of each live trajectory."""
+
+    ids: Array  # (N,) int64, ascending, never reused within a run
+    positions: Array  # (N, 2) float32, pixels of the source image
+    ages: Array  # (N,) int32, 0 in a trajectory's first frame
+    descriptors: Array | None = None  # (N, D) float32
+    descriptor_name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectPose:
+    """One object in one frame. What is not known is None."""
+
+    track_id: int
+    class_name: str
+    confidence: float  # the chance that class and viewpoint are right
+    box: Box
+    accepted: bool = True  # False: only reported because a box hint asked for the best class
+    viewpoint: Viewpoint | None = None
+    view_cluster: int | None = None  # for classes taught without angles
+    alternatives: tuple[Viewpoint, ...] = ()  # other viewpoints that fit about as well
+    pose: Pose | None = None  # camera_from_object, in metres
+    covariance: Array | None = None  # 6x6: position, then rotation, about the camera's axes
+    size: Array | None = None  # (3,) extent along the object's axes; given with `pose`
+    distance_uncertain: bool = False  # a category's member whose size is not yet measured
+    tf_disagreement: float | None = None  # metres by which a still object strays from where TF puts it
+
+    @property
+    def ambiguous(self) -> bool:
+        return bool(self.alternatives)
+
+    @property
+    def graspable(self) -> bool:
+        """Whether this pose may move an arm."""
+        return self.accepted and self.pose is not None and not (self.ambiguous or self.distance_uncertain)

@@ -1,0 +1,71 @@
+"""Every setting, declared once. The ROS parameters, the options and the docs' table come from here.
+
+This module imports nothing heavy, so that `vidrec --help` stays quick.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from vidrec_ros.errors import VidrecError
+
+
+def setting(
+    default: Any, description: str, *, choices: tuple[str, ...] = (), limits: tuple[float, float] | None = None
+) -> Any:
+    return field(default=default, metadata={"description": description, "choices": choices, "limits": limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Refuses values outside the declared choices and limits."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value, choices, limits = getattr(self, declared.name), *map(declared.metadata.get, ("choices", "limits"))
+            if choices and value not in choices:
+                raise VidrecError(f"{declared.name} is {value!r}: choose one of {', '.join(choices)}")
+            if limits and not limits[0] <= value <= limits[1]:
+                raise VidrecError(f"{declared.name} is {value}: give a value from {limits[0]} to {limits[1]}")
+
+
+@dataclass(frozen=True)
+class SourceSettings(Settings):
+    """How a recording or a live camera is read."""
+
+    image_topic: str = setting("", "The image topic of a bag that has several cameras.")
+    camera_info_topic: str = setting("", "The camera-info topic of a bag that has several cameras.")
+    fixed_frame: str = setting("", "The frame in which objects stand still. Empty: odom, or the TF tree's root.")
+    rectified: bool = setting(False, "The images are rectified: use P and R, not K and D.")
+
+
+@dataclass(frozen=True)
+class TrackerSettings(Settings):
+    max_points: int = setting(300, "The most trajectories that are kept alive.", limits=(20, 5000))
+
+
+@dataclass(frozen=True)
+class TeachSettings(Settings):
+    """The parts that a model is built from. A model stores them."""
+
+    finder: str = setting(
+        "search", "Search the image with learned features, or take its centre.", choices=("search", "centre")
+    )
+
+
+@dataclass(frozen=True)
+class RecognizerSettings(Settings):
+    window: int = setting(10, "Frames in each object's sliding window. 1: every frame stands alone.", limits=(1, 300))
+    support_plane: tuple[float, ...] = setting(
+        (), "a, b, c, d of the plane ax + by + cz + d = 0 on which objects stand, in the fixed frame."
+    )
+    provider: str = setting("CPUExecutionProvider", "ONNX Runtime's execution provider.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.support_plane and (len(self.support_plane) != 4 or not any(self.support_plane[:3])):
+            raise VidrecError("support_plane needs four numbers, a, b, c and d, with a normal that is not zero")
+
+
+PRESETS = {"default": TeachSettings(), "paper": TeachSettings(finder="centre")}
