@@ -43,6 +43,9 @@ class SourceSettings(Settings):
 @dataclass(frozen=True)
 class TrackerSettings(Settings):
     max_points: int = setting(300, "The most trajectories that are kept alive.", limits=(20, 5000))
+    track_descriptor: str = setting(
+        "none", "The descriptor that is computed along each trajectory.", choices=("none", "gradients", "sift")
+    )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""FAST and KLT trajectories."""
