@@ -1,0 +1,24 @@
+# One object in one image. A field means nothing while its has_ flag is false.
+int64 track_id
+string class_name
+float64 confidence  # the chance that class and viewpoint are right
+bool accepted       # false: only the best guess for a box hint
+Box box
+
+# The direction from the object's origin to the camera, in the object frame. Radians.
+bool has_viewpoint
+float64 azimuth           # from +x toward +y, in [0, 2 pi)
+float64 zenith            # from +z: 0 from above, pi / 2 level
+bool ambiguous            # other viewpoints fit about as well
+Viewpoint[] alternatives  # those viewpoints
+
+bool has_view_cluster  # for classes taught without angles
+int32 view_cluster -1
+
+bool has_pose
+geometry_msgs/PoseWithCovariance pose  # the object frame in the header's frame; covariance[0] is -1 if not known
+geometry_msgs/Vector3 size             # extent along the object's axes, in metres
+bool distance_uncertain                # a category's member whose size is not yet measured
+
+bool graspable  # accepted, unambiguous and with a certain distance: this pose may move an arm
+Grasp[] grasps  # the class's named grasps; empty unless graspable
