@@ -1,0 +1,1 @@
+"""The `vidrec` command: arguments and printing."""

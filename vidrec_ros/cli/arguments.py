@@ -1,0 +1,127 @@
+"""Every command's arguments. Imports nothing heavy, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import os
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vidrec_ros.settings import PRESETS, RecognizerSettings, Settings, SourceSettings, TeachSettings, TrackerSettings
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+_DATA = "a folder laid out as DATA/<class>/<recording>"
+_RECORDING = "a bag, a video or a folder of images"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="vidrec", description="Teach objects from recordings, and recognise them in video.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for add_arguments in (_train, _recognize, _evaluate, _inspect, _remove, _orbit):
+        summary = add_arguments.__doc__
+        add_arguments(commands.add_parser(add_arguments.__name__[1:], help=summary, description=summary))
+    return parser
+
+
+def settings_from(args: Namespace, defaults: SomeSettings) -> SomeSettings:
+    """The defaults, changed by the options that were given."""
+    given = {setting.name: getattr(args, setting.name) for setting in fields(defaults) if setting.name in args}
+    return replace(defaults, **{name: tuple(v) if isinstance(v, list) else v for name, v in given.items()})
+
+
+def _train(parser: ArgumentParser) -> None:
+    """Teach a model from recordings."""
+    parser.add_argument("data", type=Path, metavar="DATA", help=_DATA)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--preset", choices=list(PRESETS), default="default", help="the choice of parts")
+    start.add_argument("--add-to", type=Path, metavar="MODEL", help="keep this model's classes and settings")
+    parser.add_argument("--weights", type=Path, metavar="FOLDER", help="the network's weights (default: the model hub)")
+    _add_jobs(parser)
+    _add_settings(parser, "reading", SourceSettings)
+    _add_settings(parser, "teaching (these override the preset)", TeachSettings)
+
+
+def _recognize(parser: ArgumentParser) -> None:
+    """Write the objects in each frame of some recordings to a CSV file."""
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("recordings", nargs="+", metavar="RECORDING", help=_RECORDING)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="the table to write")
+    parser.add_argument("--video", type=Path, metavar="OUT.mp4", help="also write the frames, annotated")
+    _add_replay(parser)
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    """Compare a model's answers with the truth, and write a report."""
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL")
+    add("data", type=Path, metavar="DATA", help=_DATA)
+    add("-o", "--output", type=Path, required=True, metavar="REPORT_DIR", help="for report.json and report.html")
+    add("--truth-frame", metavar="FRAME", help="the TF frame that gives the object's true pose")
+    add("--truth-offset", type=float, nargs=6, metavar=("X", "Y", "Z", "ROLL_DEG", "PITCH_DEG", "YAW_DEG"),
+        help="the object's pose in that frame, in metres and degrees")  # fmt: skip
+    add("--folds", type=_positive, metavar="N", help="cross-validate by instance, teaching with MODEL's settings")
+    add("--weights", type=Path, metavar="FOLDER", help="the network's weights, for --folds")
+    add("--require", action="append", default=[], metavar="CONDITION",
+        help="fail unless this holds, such as 'recognised_%%>=95'; may be repeated")  # fmt: skip
+    _add_replay(parser)
+
+
+def _inspect(parser: ArgumentParser) -> None:
+    """Say what a model or a recording holds."""
+    parser.add_argument("path", type=Path, metavar="MODEL|RECORDING")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FOLDER", help="for a model's pictures (default: beside it)"
+    )
+    _add_settings(parser, "reading", SourceSettings)
+
+
+def _remove(parser: ArgumentParser) -> None:
+    """Take classes out of a model."""
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("classes", nargs="+", metavar="CLASS")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="may be the same file")
+
+
+def _orbit(parser: ArgumentParser) -> None:
+    """Print camera poses around an object, for the arm to visit while teaching."""
+    add = parser.add_argument
+    add("--centre", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"), help="in the fixed frame, in metres")
+    add("--distance", type=float, default=0.4, help="from the camera to the centre, in metres (default: %(default)s)")
+    add("--count", type=_positive, default=24, help="how many poses (default: %(default)s)")
+
+
+def _add_replay(parser: ArgumentParser) -> None:
+    parser.add_argument("--boxes", action="store_true", help="take the label files' boxes as hints")
+    _add_jobs(parser)
+    _add_settings(parser, "recognition", RecognizerSettings)
+    _add_settings(parser, "tracking", TrackerSettings)
+    _add_settings(parser, "reading", SourceSettings)
+
+
+def _add_jobs(parser: ArgumentParser) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    description = "processes to spread the recordings over (default: one a core, at most 8)"
+    parser.add_argument("-j", "--jobs", type=_positive, default=min(cores, 8), metavar="N", help=description)
+
+
+def _add_settings(parser: ArgumentParser, title: str, settings: type[Settings]) -> None:
+    group = parser.add_argument_group(title)
+    for setting in fields(settings):
+        default, description = setting.default, setting.metadata["description"].replace("%", "%%")
+        options: dict[str, Any]
+        if isinstance(default, bool):
+            options = {"action": BooleanOptionalAction}
+        elif isinstance(default, tuple):
+            options = {"type": float, "nargs": "+", "metavar": "N"}
+        else:
+            options = {"type": type(default), "choices": setting.metadata["choices"] or None}
+            description += f" Default: {default}." if default != "" else ""
+        group.add_argument(f"--{setting.name.replace('_', '-')}", default=SUPPRESS, help=description, **options)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)

@@ -1,0 +1,103 @@
+"""`vidrec recognize`."""
+
+from __future__ import annotations
+
+import csv
+import math
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from vidrec_ros.cli.arguments import settings_from
+from vidrec_ros.cli.console import print_warnings, progress_bar
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.evaluation.replay import Replay, Replayer
+from vidrec_ros.evaluation.video import annotated_video
+from vidrec_ros.files import replacing
+from vidrec_ros.frame import ObjectPose
+from vidrec_ros.geometry import quaternion_of
+from vidrec_ros.model import load_model
+from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS, label_path
+from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+
+COLUMNS = (
+    *("recording", "frame", "stamp", "track_id", "class", "confidence"),
+    *(*VIEW_COLUMNS, *BOX_COLUMNS, *POSE_COLUMNS),
+    *("accepted", "ambiguous", "view_cluster", "distance_uncertain"),
+)
+
+
+def replayer_from(args: Namespace) -> Replayer:
+    settings = settings_from(args, RecognizerSettings())
+    tracker, source = settings_from(args, TrackerSettings()), settings_from(args, SourceSettings())
+    return Replayer(load_model(args.model), settings, tracker, source, args.boxes)
+
+
+def run(args: Namespace) -> None:
+    paths, replayer = list(map(Path, args.recordings)), replayer_from(args)
+    _check_paths(args, paths)
+    frames, rows, warnings = 0, 0, []
+    with ExitStack() as stack:
+        scratch, progress = stack.enter_context(replacing(args.output)), stack.enter_context(progress_bar())
+        file = stack.enter_context(scratch.open("w", encoding="utf-8", errors="surrogateescape", newline=""))
+        table = csv.DictWriter(file, COLUMNS)
+        table.writeheader()
+        if args.video:
+            watch = stack.enter_context(annotated_video(args.video))
+            replays: Iterator[Replay] = (replayer.replay(path, watch) for path in paths)
+        else:
+            replays = replayer.replay_all(paths, args.jobs)
+        for done, (name, replay) in enumerate(zip(args.recordings, replays, strict=True), 1):
+            for index, objects in replay.objects.items():
+                seconds, nanoseconds = divmod(replay.recording.stamps[index], 10**9)
+                place = {"recording": _as_text(name), "frame": index, "stamp": f"{seconds}.{nanoseconds:09}"}
+                table.writerows(place | _cells(found) for found in objects)
+                frames, rows = frames + 1, rows + len(objects)
+            warnings += replay.recording.warnings
+            progress(done / len(paths), name)
+    print_warnings(warnings)
+    if args.output.is_file():
+        print(f"Wrote {rows} rows for {frames} frames to {args.output}.")
+
+
+def _check_paths(args: Namespace, recordings: list[Path]) -> None:
+    for path in recordings:
+        if not path.exists():
+            raise VidrecError(f"{path}: no such recording; check the path")
+    labels = filter(None, map(label_path, recordings))
+    inputs = {path.resolve() for path in (args.model, *recordings, *filter(_may_be_hand_made, labels))}
+    for output in filter(None, (args.output, args.video)):
+        if output.resolve() in inputs:
+            raise VidrecError(f"{output}: is the model, a recording or its labels; choose another name for the output")
+
+
+def _may_be_hand_made(labels: Path) -> bool:
+    """An earlier output of this command that lies where labels would may be replaced."""
+    with labels.open(errors="replace") as file:
+        return file.readline().rstrip() != ",".join(COLUMNS)
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def _cells(found: ObjectPose) -> dict[str, object]:
+    cells: dict[str, object] = {
+        "track_id": found.track_id,
+        "class": _as_text(found.class_name),
+        "confidence": f"{found.confidence:.4f}",
+        "accepted": int(found.accepted),
+        "ambiguous": int(found.ambiguous),
+        "view_cluster": found.view_cluster,
+        "distance_uncertain": int(found.distance_uncertain),
+    }
+    cells.update(zip(BOX_COLUMNS, (f"{value:.1f}" for value in found.box), strict=True))
+    if found.viewpoint is not None:
+        angles = (round(math.degrees(angle), 2) % 360 for angle in found.viewpoint)
+        cells.update(zip(VIEW_COLUMNS, (f"{angle:.2f}" for angle in angles), strict=True))
+    if found.pose is not None:
+        pose = (*found.pose[:3, 3], *quaternion_of(found.pose))
+        cells.update(zip(POSE_COLUMNS, (f"{value:.6f}" for value in pose), strict=True))
+    return cells

@@ -1,0 +1,1 @@
+"""Replaying recordings, comparing the results with the truth, and the report."""

@@ -1,0 +1,74 @@
+"""Running the recognizer over recordings, in one process or several, with the same result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from vidrec_ros.frame import Frame, ObjectPose
+from vidrec_ros.model import Model
+from vidrec_ros.recognition.recognizer import Recognizer
+from vidrec_ros.recordings import Recording, open_recording
+from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+
+Watcher = Callable[[Recording, Frame, list[ObjectPose]], None]
+
+
+@dataclass
+class Replay:
+    recording: Recording
+    objects: dict[int, list[ObjectPose]] = field(default_factory=dict)  # for every frame that could be read
+    seconds: float = 0.0
+
+
+@dataclass
+class Replayer:
+    model: Model
+    settings: RecognizerSettings = field(default_factory=RecognizerSettings)
+    tracker: TrackerSettings = field(default_factory=TrackerSettings)
+    source: SourceSettings = field(default_factory=SourceSettings)
+    boxes: bool = False  # take hints from each recording's label file
+
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        """Built where it is used: an inference session does not survive a fork."""
+        return Recognizer(self.model, self.settings, tracker=self.tracker)
+
+    def replay(self, path: Path, watch: Watcher | None = None) -> Replay:
+        self._recognizer.reset()
+        start = time.perf_counter()
+        result = Replay(open_recording(path, self.source))
+        hints = result.recording.hints() if self.boxes else {}
+        ids: dict[int, int] = {}  # counted afresh, so that they do not depend on what this process saw before
+        for frame in result.recording.frames():
+            found = self._recognizer.process(frame, hints=hints.get(frame.index, ()))
+            found = [replace(one, track_id=ids.setdefault(one.track_id, len(ids))) for one in found]
+            result.objects[frame.index] = found
+            if watch:
+                watch(result.recording, frame, found)
+        result.seconds = time.perf_counter() - start
+        return result
+
+    def replay_all(self, paths: Sequence[Path], jobs: int = 1) -> Iterator[Replay]:
+        """The results in the order of the paths."""
+        if (jobs := min(jobs, len(paths))) <= 1:
+            yield from map(self.replay, paths)
+            return
+        with ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(replace(self),)) as pool:
+            yield from pool.map(_replay_in_worker, paths)
+
+
+_worker: Replayer
+
+
+def _start_worker(replayer: Replayer) -> None:
+    global _worker
+    _worker = replayer
+
+
+def _replay_in_worker(path: Path) -> Replay:
+    return _worker.replay(path)
