@@ -1,0 +1,29 @@
+"""Installs the command line and the Python API with pip. colcon builds from CMakeLists.txt instead."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+MANIFEST = ElementTree.parse("package.xml")
+FROM_ROSDEP = [
+    "matplotlib>=3.5",
+    "numpy>=1.21",
+    "opencv-python-headless>=4.5.4",
+    "pyyaml>=5.4",
+    "scikit-learn>=0.23",
+    "scipy>=1.8",
+    "threadpoolctl>=3.1",
+    "tqdm>=4.57",
+]
+
+setup(
+    name="vidrec_ros",
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["vidrec_ros", "vidrec_ros.*"]),
+    install_requires=[*FROM_ROSDEP, *Path("requirements.txt").read_text().splitlines()],
+    entry_points={"console_scripts": ["vidrec = vidrec_ros.cli.main:main"]},
+)
