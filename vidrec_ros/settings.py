@@ -55,6 +55,53 @@ class TeachSettings(Settings):
     finder: str = setting(
         "search", "Search the image with learned features, or take its centre.", choices=("search", "centre")
     )
+    viewpoint_method: str = setting(
+        "auto",
+        "The classifier on the manifold of views. auto: the search's own viewpoint, else parzen.",
+        choices=("auto", "parzen", "nearest"),
+    )
+    representation: str = setting(
+        "edge-sift",
+        "How the manifold describes an object's box.",
+        choices=("intensity", "sift", "edges", "edge-sift", "learned"),
+    )
+    segment_length: int = setting(10, "Frames in each segment of a teaching video.", limits=(1, 100))
+    patch_deg: float = setting(
+        0.0, "Above 0: one density per patch of the viewing sphere of this size, not per segment.", limits=(0, 90)
+    )
+    view_clusters: int = setting(36, "Clusters of views, for a class taught without angles.", limits=(1, 200))
+    embedding: str = setting(
+        "mds", "How the manifold is laid out, to cluster and draw it.", choices=("mds", "laplacian")
+    )
+    embedding_dimensions: int = setting(10, "Dimensions in which views are clustered.", limits=(1, 100))
+    class_method: str = setting(
+        "auto",
+        "How a window's points give the class. auto: the search's own class, else combined.",
+        choices=("auto", "frames", "accumulated", "manifold-of-bags", "bag-of-manifolds", "combined"),
+    )
+    point_descriptor: str = setting(
+        "gradients", "How the class method describes points.", choices=("gradients", "sift", "learned")
+    )
+    classifier: str = setting(
+        "nearest",
+        "The class method's classifier. forest classifies frames; sets then use nearest.",
+        choices=("nearest", "svm", "forest"),
+    )
+    histogram_match: str = setting("distance", "How bags are compared.", choices=("distance", "correlation"))
+
+    @property
+    def uses_manifold(self) -> bool:
+        """Whether Mei et al.'s method gives the viewpoint. It always gives the clusters of a class without angles."""
+        return self.finder == "centre" or self.viewpoint_method != "auto"
+
+    @property
+    def uses_sets(self) -> bool:
+        """Whether one of Liu et al.'s methods gives the class."""
+        return self.finder == "centre" or self.class_method != "auto"
+
+    @property
+    def uses_network(self) -> bool:
+        return self.finder == "search" or "learned" in (self.representation, self.point_descriptor)
 
 
 @dataclass(frozen=True)
@@ -71,4 +118,7 @@ class RecognizerSettings(Settings):
             raise VidrecError("support_plane needs four numbers, a, b, c and d, with a normal that is not zero")
 
 
-PRESETS = {"default": TeachSettings(), "paper": TeachSettings(finder="centre")}
+PRESETS = {
+    "default": TeachSettings(),
+    "paper": TeachSettings(finder="centre", viewpoint_method="parzen", class_method="combined"),
+}

@@ -5,18 +5,16 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from vidrec_ros.features.points import describe_points
+from vidrec_ros.features.points import WorkingImage, describe_points, find_corners
 from vidrec_ros.frame import Frame, Tracks
 from vidrec_ros.geometry import Array
 from vidrec_ros.settings import TrackerSettings
 
-# Lengths are pixels of the working image, which is the source image shrunk by a whole factor.
-WORKING_SIZE = 360  # about its longer side
+# Lengths are pixels of the working image.
 KLT_WINDOW = 8  # OpenCV's vector code takes eight columns at once
 KLT_LEVELS = 3
 MAX_ROUND_TRIP = 0.5
 MAX_RESIDUAL = 25  # grey levels between a point's old and new surroundings
-FAST_THRESHOLD = 4  # low, for dim objects; stronger corners are still preferred within a region
 SPACING = 5  # one point per cell of this size
 REGION = 30  # regions of this size take turns to get a point
 REPLENISH_EVERY = 4  # frames, or sooner once a fifth of the points is lost
@@ -25,7 +23,6 @@ REPLENISH_EVERY = 4  # frames, or sooner once a fifth of the points is lost
 class Tracker:
     def __init__(self, settings: TrackerSettings = TrackerSettings()) -> None:
         self.settings = settings
-        self._detector = cv2.FastFeatureDetector_create(FAST_THRESHOLD)
         self._next_id = 0
         self.reset()
 
@@ -40,8 +37,8 @@ class Tracker:
     def update(self, frame: Frame) -> Tracks:
         if frame.image.shape != self._shape:
             self.reset()
-        factor = max(1, round(max(frame.grey.shape) / WORKING_SIZE))
-        image = _shrink(frame.grey, factor)
+        working = WorkingImage(frame)
+        image = working.grey
         if len(self._points):
             self._follow(image)
         self._since_replenished += 1
@@ -49,7 +46,7 @@ class Tracker:
             self._replenish(image)
         self._shape, self._previous = frame.image.shape, image
 
-        positions = ((self._points + 0.5) * factor - 0.5).astype(np.float32)
+        positions = working.to_source(self._points)
         name = self.settings.track_descriptor
         if name == "none":
             return Tracks(self._ids, positions, self._ages)
@@ -64,10 +61,8 @@ class Tracker:
         self._keep(found & found_back & returned & inside & (residual < MAX_RESIDUAL))
 
     def _replenish(self, image: Array) -> None:
-        corners = self._detector.detect(image)
-        strongest_first = np.argsort([-corner.response for corner in corners], kind="stable")
         alive = len(self._points)
-        points = np.vstack([self._points, np.reshape(cv2.KeyPoint_convert(corners), (-1, 2))[strongest_first]])
+        points = np.vstack([self._points, find_corners(image)])
 
         # Older points come first, so they win their cell, and every tie for a place.
         spaced = np.flatnonzero(_turn_in_cell(points, SPACING) == 0)
@@ -76,7 +71,7 @@ class Tracker:
 
         self._keep(chosen[chosen < alive])
         added = len(chosen) - len(self._ids)
-        self._points = points[chosen].astype(np.float32)
+        self._points = points[chosen]
         self._ids = np.append(self._ids, self._next_id + np.arange(added))
         self._ages = np.append(self._ages, np.zeros(added, np.int32))
         self._next_id += added
@@ -84,14 +79,6 @@ class Tracker:
 
     def _keep(self, which: Array) -> None:
         self._ids, self._points, self._ages = self._ids[which], self._points[which], self._ages[which]
-
-
-def _shrink(grey: Array, factor: int) -> Array:
-    if factor == 1:
-        return grey
-    # Whole blocks keep OpenCV on its fast path, and make the way back to source pixels exact.
-    height, width = (max(1, side // factor) for side in grey.shape)
-    return cv2.resize(grey[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _flow(source: Array, target: Array, points: Array) -> tuple[Array, Array, Array]:

@@ -1,0 +1,161 @@
+"""One class's statistical manifold, and the viewpoint of a new window on it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vidrec_ros.features.vectors import principal_axes, squared_distances
+from vidrec_ros.geometry import Array, Viewpoint, unit
+from vidrec_ros.manifold.divergence import Densities, geodesics, join
+from vidrec_ros.manifold.embedding import embed, k_means
+from vidrec_ros.manifold.views import Views
+from vidrec_ros.model import Arrays
+from vidrec_ros.settings import TeachSettings
+
+COMPONENTS = 50
+PARZEN_WIDTHS = (0.02, 0.05, 0.1, 0.2, 0.4)  # tried, in units of the divergence to the nearest held-out density
+TRIALS = 60  # held-out windows on which they are tried
+SAME_VIEW = math.cos(math.radians(15))
+OTHER_VIEW = math.cos(math.radians(40))
+RIVAL_SHARE = 0.5  # of the best view's votes, from which another view makes the answer ambiguous
+CANDIDATES = 200  # the teaching frames with the most votes, among which the best view is sought
+SHOWN = 12
+
+
+class Estimate(NamedTuple):
+    viewpoint: Viewpoint | None
+    cluster: int | None  # given where the viewpoint is not
+    share: float  # of the votes
+    alternatives: tuple[Viewpoint, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Manifold:
+    mean: Array  # (D,)
+    axes: Array  # (D, COMPONENTS), of the PCA
+    samples: Array  # (N, COMPONENTS), density by density
+    directions: Array  # (N, 3); NaN where unknown
+    starts: Array  # (S,) each density's first sample
+    bandwidth: Array  # of the densities' kernels
+    paths: Array  # (S, S) geodesic divergences
+    weights: Array  # (S,) in the Parzen window
+    width: Array  # of the Parzen window
+    clusters: Array  # (S,); empty when every view has angles
+
+    @classmethod
+    def fit(cls, views: Views, sets: list[Array], settings: TeachSettings) -> Manifold:
+        """`sets` are indices into `views`: its segments or its patches."""
+        order, sizes = np.concatenate(sets), np.array([len(members) for members in sets])
+        starts = np.cumsum(sizes) - sizes
+        mean, axes = principal_axes(views.descriptors, COMPONENTS)
+        samples = (views.descriptors[order] - mean) @ axes
+
+        # A window will show a new instance, or at least a new stretch of video: hold out as much.
+        groups = views.recordings[order[starts]] if np.ptp(views.recordings) else np.arange(len(sets))
+        bandwidth = _held_out_distance(samples, np.repeat(groups, sizes))
+        divergences = Densities(samples, starts, bandwidth).pairwise()
+        paths = geodesics(divergences)
+
+        # Views at which the camera lingered must not outvote the others.
+        centres = np.nan_to_num(views.directions[order[starts + sizes // 2]])
+        weights = 1 / np.maximum((centres @ centres.T > SAME_VIEW).sum(1), 1)
+        clusters = np.zeros(0, int)
+        if not views.known.all():
+            clusters = k_means(embed(paths, settings.embedding, settings.embedding_dimensions), settings.view_clusters)
+        directions = views.directions[order].astype(np.float32)
+        manifold = cls(
+            mean, axes, samples, directions, starts, np.array(bandwidth), paths, weights, np.array(0.1), clusters
+        )
+        return manifold._with_best_width(np.where(groups == groups[:, None], np.inf, divergences))
+
+    def to_arrays(self) -> Arrays:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def densities(self) -> Densities:
+        return Densities(self.samples, self.starts, float(self.bandwidth))
+
+    def project(self, descriptors: Array) -> Array:
+        return (descriptors - self.mean) @ self.axes
+
+    def estimate(self, window: Array, method: str = "parzen") -> Estimate:
+        """From (K, COMPONENTS) projected frames, for the last of them."""
+        return self._decide(self.votes(window, method), window[-1])
+
+    def votes(self, window: Array, method: str = "parzen") -> Array:
+        """(S,) each density's share of the classifier's votes."""
+        divergences = self.densities.divergences(window)
+        if method == "nearest":  # No path is shorter than its first step, so the graph can't change the nearest.
+            return np.eye(1, len(divergences), int(divergences.argmin()))[0]
+        return self._parzen(join(divergences, self.paths))
+
+    def typical_densities(self) -> Array:
+        """Those to show: each cluster's most central, or else a few that lie far apart."""
+        if len(self.clusters):
+            members = [np.flatnonzero(self.clusters == cluster) for cluster in range(self.clusters.max() + 1)]
+            return np.array([own[self.paths[np.ix_(own, own)].sum(1).argmin()] for own in members])
+        chosen = [0]
+        for _ in range(SHOWN - 1):
+            chosen.append(int(self.paths[chosen].min(0).argmax()))
+        return np.unique(chosen)
+
+    def _parzen(self, distances: Array) -> Array:
+        votes = self.weights * np.exp((distances.min() - distances) / self.width)
+        return votes / votes.sum()
+
+    def _decide(self, votes: Array, newest: Array) -> Estimate:
+        # The densities say roughly where the window is. Their frames that look like its newest say where it ends.
+        sizes = self.densities.sizes
+        unlike = squared_distances(newest[None], self.samples)[0] / self.bandwidth**2
+        logs = np.repeat(np.log(votes / sizes + 1e-300), sizes) - unlike / self.width
+        best = np.argsort(-logs)[:CANDIDATES]
+        shares = np.exp(logs[best] - logs[best[0]])
+        shares /= shares.sum()
+        known = ~np.isnan(self.directions[best, 0])
+        if shares[known].sum() < 0.5:
+            by_cluster = np.bincount(self.clusters, votes)
+            return Estimate(None, int(by_cluster.argmax()), float(by_cluster.max()))
+
+        directions, shares = self.directions[best[known]], shares[known]
+        cosines = directions @ directions.T
+        support = (cosines > SAME_VIEW) @ shares
+        mode = np.argmax(support * (1 + 1e-3 * shares))
+        viewpoint = Viewpoint.from_direction(unit((shares * (cosines[mode] > SAME_VIEW)) @ directions))
+        rivals = support * (cosines[mode] < OTHER_VIEW)
+        ambiguous = rivals.max() > RIVAL_SHARE * support[mode]
+        alternatives = (Viewpoint.from_direction(directions[rivals.argmax()]),) if ambiguous else ()
+        return Estimate(viewpoint, None, min(1.0, float(support[mode])), alternatives)
+
+    def _with_best_width(self, held_out: Array) -> Manifold:
+        """`held_out` has the divergences between densities, infinite within a group."""
+        if np.isinf(held_out).all():
+            return self
+        unit_width = max(float(np.median(held_out.min(1))), 1e-3)
+        newest = self.starts + self.densities.sizes - 1
+        labelled = np.flatnonzero(~np.isnan(self.directions[newest, 0]))
+        trials = np.random.default_rng(0).permutation(labelled)[:TRIALS]
+        distances = [np.where(np.isinf(held_out[i]), np.inf, join(held_out[i], self.paths)) for i in trials]
+
+        def miss(manifold: Manifold) -> float:
+            total = 0.0
+            for sample, distance in zip(newest[trials], distances, strict=True):
+                found = manifold._decide(manifold._parzen(distance), self.samples[sample])
+                right = found.viewpoint and found.viewpoint.direction @ self.directions[sample] > SAME_VIEW
+                total += (found.share - bool(right)) ** 2 + (not right)
+            return total
+
+        return min((replace(self, width=np.array(width * unit_width)) for width in PARZEN_WIDTHS), key=miss)
+
+
+def _held_out_distance(samples: Array, groups: Array) -> float:
+    """How far a sample usually is from the nearest one of another group."""
+    some = slice(None, None, len(samples) // 300 + 1)
+    nearest = np.where(groups[some, None] == groups, np.inf, squared_distances(samples[some], samples)).min(1)
+    distance = float(np.sqrt(np.median(nearest)))
+    # The floor is for teaching that repeats itself exactly, as a paused video does.
+    return max(distance, 0.05) if math.isfinite(distance) else 0.3

@@ -1,0 +1,56 @@
+"""A class's teaching frames as descriptors, and their division into sets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vidrec_ros.features.vectors import squared_distances
+from vidrec_ros.geometry import Array
+
+CUT_TURN = math.radians(15)  # between two frames of a video
+CUT_CHANGE = 0.7  # of the usual distance between any two frames' descriptors
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """In the order in which they were recorded."""
+
+    descriptors: Array  # (N, D)
+    directions: Array  # (N, 3) unit vectors toward the camera; NaN where unknown
+    recordings: Array  # (N,) numbers
+
+    @cached_property
+    def known(self) -> Array:
+        return ~np.isnan(self.directions[:, 0])
+
+    @cached_property
+    def steps(self) -> Array:
+        """(N - 1,) the change of appearance from each frame to the next."""
+        return np.linalg.norm(np.diff(self.descriptors, axis=0), axis=1)
+
+    @cached_property
+    def usual_distance(self) -> float:
+        some = self.descriptors[:: len(self.descriptors) // 200 + 1]
+        return float(np.sqrt(np.median(squared_distances(some, some))))
+
+    @cached_property
+    def shots(self) -> list[Array]:
+        """The indices of each stretch of continuous video. A still is a shot of its own."""
+        turned = np.sum(self.directions[1:] * self.directions[:-1], 1) < math.cos(CUT_TURN)
+        changed = (self.steps > CUT_CHANGE * self.usual_distance) & ~(self.known[1:] & self.known[:-1])
+        cuts = turned | changed | (np.diff(self.recordings) != 0)
+        return np.split(np.arange(len(self.recordings)), np.flatnonzero(cuts) + 1)
+
+    def segments(self, length: int) -> list[Array]:
+        return [segment for shot in self.shots for segment in np.array_split(shot, math.ceil(len(shot) / length))]
+
+    def patches(self, size: float) -> list[Array]:
+        """Each recording's frames by patch of the viewing sphere, `size` radians of azimuth and of zenith."""
+        x, y, z = self.directions.T
+        cells = np.c_[self.recordings, np.arctan2(y, x) % math.tau // size, np.arctan2(np.hypot(x, y), z) // size]
+        patch = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+        return [np.flatnonzero(patch == number) for number in range(patch.max() + 1)]
