@@ -1,0 +1,149 @@
+"""What the tracker and the recognizer share: a lifecycle node that reads a camera."""
+
+from __future__ import annotations
+
+import time
+import traceback
+from collections.abc import Sequence
+
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from sensor_msgs.msg import CompressedImage, Image
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.frame import Frame
+from vidrec_ros.nodes.health import ERROR, Health
+from vidrec_ros.nodes.inputs import Input
+from vidrec_ros.nodes.parameters import Parameters
+from vidrec_ros.nodes.process import TICK, use_one_thread, wall_timer
+from vidrec_ros.nodes.settings import InputSettings
+from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
+from vidrec_ros.recordings.images import decode_image
+from vidrec_ros.recordings.tf import frame_name, stamp_of
+from vidrec_ros.settings import Settings
+
+POLL = 0.004  # seconds between tries while a frame waits
+
+
+class CameraNode(LifecycleNode):
+    def __init__(self, name: str, settings: Sequence[type[Settings]]) -> None:
+        super().__init__(name)
+        use_one_thread()
+        self.health = Health(self)
+        self.parameters = Parameters(
+            self, [InputSettings, *settings], self._parameters_changed, without=("image_topic", "camera_info_topic")
+        )
+        self.inputs: dict[str, Input] = {}  # empty unless the node is active
+        self.room = WaitingRoom(needs_tracks=False)
+        self._last_stamp: int | None = None
+        self._poll = wall_timer(self, POLL, self.step)
+        self._poll.cancel()
+        wall_timer(self, TICK, self._tick)
+
+    def autostart(self) -> None:
+        if self.parameters[InputSettings].autostart:
+            self.trigger_configure()
+            self.trigger_activate()
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.open_inputs()
+        self.restart()
+        self.health.summary = "OK"
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._close_inputs()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_deactivate
+
+    def open_inputs(self) -> None:
+        settings, name = self.parameters[InputSettings], self.resolve_topic_name("image")
+        raw, compressed = {name: Image}, {f"{name}/compressed": CompressedImage}
+        topics = {"raw": raw, "compressed": compressed, "auto": raw | compressed}[settings.transport]
+        self.inputs["image"] = Input(self, topics, self.step, settings.reliability)
+        self.room, self._last_stamp = WaitingRoom(needs_tracks=False), None
+
+    def reopen_inputs(self) -> None:
+        if self.inputs:
+            self._close_inputs()
+            self.open_inputs()
+            self.restart()
+
+    def step(self) -> None:
+        """Take in what has arrived, and process one frame. The poll comes back for the rest."""
+        if self.inputs:
+            self.receive()
+            if waiting := self.room.pop(self.is_ready):
+                self._process_safely(waiting)
+        if self.inputs and self.room.paired:
+            self._poll.reset()
+        else:
+            self._poll.cancel()
+
+    def receive(self) -> None:
+        for image in self.inputs["image"].take():
+            stamp = stamp_of(image)
+            if stamp == self._last_stamp:
+                self.health.counts["frames repeated"] += 1
+                self.health.report("repeated", "images repeat their stamp and are ignored; check the camera's driver")
+                continue
+            if self._last_stamp is not None and stamp < self._last_stamp:
+                self.time_went_back()
+            self._last_stamp = stamp
+            self.room.add_image(Waiting(stamp, image, time.monotonic()))
+
+    def _process_safely(self, waiting: Waiting) -> None:
+        try:
+            frame_id = frame_name(waiting.image.header.frame_id)
+            self.process(Frame(decode_image(waiting.image), waiting.stamp_ns, frame_id=frame_id), waiting)
+            self.health.counts["frames processed"] += 1
+        except VidrecError as error:
+            self.health.counts["frames refused"] += 1
+            self.health.report("refused", f"a frame was refused: {error}")
+        except Exception:  # a fault that one frame brings out must not blind the robot for good
+            self.health.report("fault", f"internal fault; please report it: {traceback.format_exc()}", ERROR)
+            self.restart()
+
+    def _tick(self) -> None:
+        if self.inputs:
+            for source in self.inputs.values():
+                source.connect()
+            if self.inputs["image"].silent:
+                self.health.report("image", f"no images: {self.inputs['image'].why_silent()}")
+        else:
+            self.health.summary = "not active"
+        self.check()
+        if dropped := self.room.count_dropped():
+            self.health.counts["frames dropped"] += dropped
+            self.health.report("dropped", "frames dropped: they come faster than they can be processed")
+        self.health.publish()
+
+    def _close_inputs(self) -> None:
+        while self.inputs:
+            self.inputs.popitem()[1].close()
+
+    def _parameters_changed(self, names: set[str]) -> None:
+        self.reconfigure(names)
+        if names & {"transport", "reliability", "own_tracker"}:
+            self.reopen_inputs()
+
+    def process(self, frame: Frame, waiting: Waiting) -> None:
+        raise NotImplementedError
+
+    def restart(self) -> None:
+        """Forget earlier frames."""
+        raise NotImplementedError
+
+    def reconfigure(self, names: set[str]) -> None:
+        """Take up the parameters of these names, or raise VidrecError and change nothing."""
+        raise NotImplementedError
+
+    def time_went_back(self) -> None:
+        self.health.counts["jumps back in time"] += 1
+        self.restart()
+
+    def is_ready(self, waiting: Waiting) -> bool:
+        return True
+
+    def check(self) -> None:
+        """Report the problems that stand."""

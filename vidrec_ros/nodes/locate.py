@@ -1,0 +1,167 @@
+"""The `locate` action, and the service that saves a grasp relative to its last result."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+
+from vidrec_ros.action import Locate
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.frame import Frame, ObjectPose
+from vidrec_ros.geometry import Pose, invert
+from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.messages import header_at, object_message, pose_message
+from vidrec_ros.nodes.model_file import ModelFile
+from vidrec_ros.nodes.process import waking_future
+from vidrec_ros.nodes.settings import LiveSettings
+from vidrec_ros.nodes.steadiness import Reason, Steadiness
+from vidrec_ros.nodes.transforms import Transforms
+from vidrec_ros.recordings.tf import TransformError, frame_name
+from vidrec_ros.srv import SaveGrasp
+
+MAX_REQUESTS = 32
+
+
+@dataclass(eq=False)
+class Request:
+    handle: ServerGoalHandle
+    frame_id: str  # empty: the camera's
+    steadiness: Steadiness
+    since_ns: int
+    deadline: float
+    result: Future
+    told: int = -1  # the reason that feedback last gave
+
+
+class Located(NamedTuple):
+    class_name: str
+    fixed_frame: str
+    fixed_from_object: Pose
+
+
+class Locator:
+    def __init__(self, node: CameraNode, transforms: Transforms, models: ModelFile) -> None:
+        self._node, self._transforms, self._models = node, transforms, models
+        self._requests: list[Request] = []
+        self._last: Located | None = None
+        self._server = ActionServer(
+            node,
+            Locate,
+            "locate",
+            self._serve,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            callback_group=ReentrantCallbackGroup(),
+        )
+        node.create_service(SaveGrasp, "save_grasp", self._save_grasp)
+
+    @property
+    def frames(self) -> set[str]:
+        """The TF frames that open requests need."""
+        return {request.frame_id for request in self._requests}
+
+    def restart(self) -> None:
+        for request in self._requests:
+            request.steadiness.restart()
+
+    def forget(self) -> None:
+        """The last result no longer says where an object is."""
+        self._last = None
+
+    def time_went_back(self) -> None:
+        self.forget()
+        for request in self._requests:
+            request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)
+
+    def observe(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str, why_uncalibrated: str) -> None:
+        for request in list(self._requests):
+            steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
+            if frame.stamp_ns <= request.since_ns:
+                age = f"{(request.since_ns - frame.stamp_ns) / 1e9:.1f} s before the request"
+                steadiness.why_not = Reason.NO_IMAGES, f"the newest image is from {age}; check use_sim_time and clocks"
+                continue
+            try:
+                result_from_camera = self._transforms.buffer.lookup(frame_id, frame.frame_id, frame.stamp_ns)
+            except TransformError as error:
+                steadiness.why_not = Reason.NO_TRANSFORM, str(error)
+                continue
+            if found := steadiness.observe(objects, result_from_camera, why_uncalibrated):
+                result = Locate.Result(success=True, message=f"found the {found.class_name}")
+                result.header = header_at(frame.stamp_ns, frame_id)
+                result.object = object_message(found, result_from_camera, self._models.grasps(found.class_name))
+                self._finish(request, result)
+                if frame.fixed_from_camera is not None:
+                    self._last = Located(found.class_name, fixed_frame, frame.fixed_from_camera @ found.pose)
+
+    def check(self) -> None:
+        for request in list(self._requests):
+            reason, message = self._obstacle() or request.steadiness.why_not
+            if request.handle.is_cancel_requested:
+                self._finish(request, Locate.Result(reason=Reason.CANCELLED, message="cancelled"))
+            elif time.monotonic() > request.deadline:
+                self._finish(request, Locate.Result(reason=reason, message=message))
+            elif reason != request.told:
+                request.told = reason
+                request.handle.publish_feedback(Locate.Feedback(reason=reason, message=message))
+
+    def _obstacle(self) -> tuple[int, str] | None:
+        if not self._node.inputs:
+            return Reason.NOT_READY, "the recognizer is not active"
+        if self._models.model is None:
+            return Reason.NOT_READY, self._models.why_none
+        for name in ("image", "feature_tracks"):
+            if (source := self._node.inputs.get(name)) and source.silent:
+                return Reason.NO_IMAGES, source.why_silent()
+        return None
+
+    async def _serve(self, handle: ServerGoalHandle) -> Locate.Result:
+        result = self._open(handle)
+        if isinstance(result, Future):
+            result = await result
+        if result.success:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return result
+
+    def _open(self, handle: ServerGoalHandle) -> Locate.Result | Future:
+        self.forget()
+        goal = handle.request
+        if (obstacle := self._obstacle()) and obstacle[0] == Reason.NOT_READY:
+            return Locate.Result(reason=Reason.NOT_READY, message=obstacle[1])
+        if len(self._requests) >= MAX_REQUESTS:
+            return Locate.Result(reason=Reason.NOT_READY, message=f"{MAX_REQUESTS} requests are already open")
+        try:
+            steadiness = Steadiness(goal, self._models.classes)
+        except VidrecError as error:
+            return Locate.Result(reason=Reason.BAD_REQUEST, message=str(error))
+        frame_id = frame_name(goal.frame_id or self._node.parameters[LiveSettings].target_frame)
+        now_ns, deadline = self._node.get_clock().now().nanoseconds, time.monotonic() + goal.timeout
+        self._requests.append(Request(handle, frame_id, steadiness, now_ns, deadline, waking_future(self._node)))
+        return self._requests[-1].result
+
+    def _finish(self, request: Request, result: Locate.Result) -> None:
+        self.forget()
+        self._requests.remove(request)
+        request.result.set_result(result)
+
+    def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
+        if (last := self._last) is None:
+            return SaveGrasp.Response(message="first call locate, until it finds the object while the camera has TF")
+        try:
+            self._transforms.update()
+            now_ns = self._node.get_clock().now().nanoseconds
+            fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
+            grasp = invert(last.fixed_from_object) @ fixed_from_tool
+            self._models.save_grasp(last.class_name, request.name, grasp)
+        except (VidrecError, OSError) as error:
+            return SaveGrasp.Response(message=str(error))
+        message = f"saved the {last.class_name}'s grasp {request.name!r}"
+        return SaveGrasp.Response(success=True, message=message, class_name=last.class_name, pose=pose_message(grasp))

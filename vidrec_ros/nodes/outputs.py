@@ -1,0 +1,105 @@
+"""The recognizer's topics."""
+
+from __future__ import annotations
+
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import PoseStamped, Vector3
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+from std_msgs.msg import ColorRGBA
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray, ObjectHypothesis, ObjectHypothesisWithPose
+from visualization_msgs.msg import Marker, MarkerArray
+
+from vidrec_ros.drawing import annotate
+from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.msg import ObjectPoseArray
+from vidrec_ros.nodes.messages import header_at, image_message, transform_message
+from vidrec_ros.nodes.transforms import own_prefix
+from vidrec_ros.recordings.tf import stamp_of
+
+LOST_AFTER_NS = 500_000_000  # `pose` stays with a hidden object for this long
+GRASPABLE, DOUBTFUL = ColorRGBA(r=0.1, g=0.8, b=0.3, a=0.4), ColorRGBA(r=1.0, g=0.6, b=0.1, a=0.4)
+WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+
+
+class Outputs:
+    def __init__(self, node: Node) -> None:
+        self._prefix = own_prefix(node)
+        self._objects = node.create_publisher(ObjectPoseArray, "objects", 10)
+        self._pose = node.create_publisher(PoseStamped, "pose", 10)
+        self._detections = node.create_publisher(Detection3DArray, "detections", 10)
+        self._tf = node.create_publisher(TFMessage, "/tf", 100)
+        self._markers = node.create_publisher(MarkerArray, "markers", 10)
+        self._debug_image = node.create_publisher(Image, "debug_image", 1)
+        self._follower = Follower()
+
+    def publish(self, message: ObjectPoseArray, pose_class: str) -> None:
+        self._objects.publish(message)
+        header, graspable = message.header, [found for found in message.objects if found.graspable]
+        if pose := self._follower.pose(message, pose_class):
+            self._pose.publish(pose)
+        if graspable and header.frame_id:
+            links = [
+                transform_message(header, f"{self._prefix}{found.class_name}_{found.track_id}", found.pose.pose)
+                for found in graspable
+            ]
+            self._tf.publish(TFMessage(transforms=links))
+        if self._detections.get_subscription_count():
+            self._detections.publish(detections_message(message))
+        if self._markers.get_subscription_count():
+            self._markers.publish(markers_message(message))
+
+    def draw(self, frame: Frame, objects: list[ObjectPose], tracks: Tracks) -> None:
+        if self._debug_image.get_subscription_count():
+            header = header_at(frame.stamp_ns, frame.frame_id)
+            self._debug_image.publish(image_message(annotate(frame, objects, tracks), header))
+
+
+class Follower:
+    """Chooses the object on `pose`, and keeps to it until it is lost: an arm must not be sent back and forth."""
+
+    def __init__(self) -> None:
+        self._track_id, self._seen_ns = -1, 0
+
+    def pose(self, message: ObjectPoseArray, class_name: str) -> PoseStamped | None:
+        wanted = {found.track_id: found for found in message.objects if class_name in ("", found.class_name)}
+        if self._track_id not in wanted and not 0 <= stamp_of(message) - self._seen_ns <= LOST_AFTER_NS:
+            graspable = [found for found in wanted.values() if found.graspable]
+            self._track_id = max(graspable, key=lambda found: found.confidence).track_id if graspable else -1
+        if (found := wanted.get(self._track_id)) is None:
+            return None
+        self._seen_ns = stamp_of(message)
+        return PoseStamped(header=message.header, pose=found.pose.pose) if found.graspable else None
+
+
+def detections_message(message: ObjectPoseArray) -> Detection3DArray:
+    """This type has no flags for doubt, so it carries only graspable objects."""
+    detections = [
+        Detection3D(
+            header=message.header,
+            id=str(found.track_id),
+            bbox=BoundingBox3D(center=found.pose.pose, size=found.size),
+            results=[
+                ObjectHypothesisWithPose(
+                    hypothesis=ObjectHypothesis(class_id=found.class_name, score=found.confidence), pose=found.pose
+                )
+            ],
+        )
+        for found in message.objects
+        if found.graspable
+    ]
+    return Detection3DArray(header=message.header, detections=detections)
+
+
+def markers_message(message: ObjectPoseArray) -> MarkerArray:
+    markers = [Marker(header=message.header, action=Marker.DELETEALL)]
+    for found in (found for found in message.objects if found.has_pose):
+        shared = {"header": message.header, "id": found.track_id % 2**31, "pose": found.pose.pose}
+        shared["lifetime"] = Duration(nanosec=LOST_AFTER_NS)  # in case the node stops
+        colour, text = GRASPABLE if found.graspable else DOUBTFUL, Vector3(z=0.02)
+        markers += [
+            Marker(ns="boxes", type=Marker.CUBE, scale=found.size, color=colour, **shared),
+            Marker(ns="names", type=Marker.TEXT_VIEW_FACING, scale=text, color=WHITE, text=found.class_name, **shared),
+        ]
+    return MarkerArray(markers=markers)

@@ -1,0 +1,70 @@
+"""Runs a node as a process."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+import cv2
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+from rclpy.timer import Timer
+from threadpoolctl import threadpool_limits
+
+from vidrec_ros.errors import VidrecError
+
+TICK = 0.2  # seconds between a node's looks at the graph and at its own health
+
+
+def run(make_node: Callable[[], Node]) -> None:
+    """Spin until a signal comes or a callback raises SystemExit. Never returns."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    # rclpy's own handlers shut the context down under a running callback, which ends in a traceback.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor, status = SingleThreadedExecutor(), 0
+    try:
+        executor.add_node(node := make_node())
+        while not signals:
+            try:
+                executor.spin_once()
+            except RuntimeError as error:
+                # Before Kilted, any caller can raise this by asking for a lifecycle transition that isn't allowed.
+                node.get_logger().error(str(error))
+    except SystemExit:
+        pass
+    except (VidrecError, OSError) as error:
+        rclpy.logging.get_logger("vidrec_ros").fatal(str(error))
+        status = 1
+    for node in executor.get_nodes():
+        node.destroy_node()
+    rclpy.shutdown()
+    sys.stdout.flush()
+    os._exit(status)  # without waiting for a search or a training to finish
+
+
+def use_one_thread() -> None:
+    """Per-frame work is too small to share out, and idle pool threads would spin on the planner's cores."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which is loaded later
+    sys.setswitchinterval(0.0005)  # how long the search thread may keep a frame waiting for the interpreter
+
+
+def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
+    """A timer that also runs while sim time stands still."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def waking_future(node: Node) -> Future:
+    """A future that any thread may complete, to resume a callback that awaits it."""
+    future = Future(executor=node.executor)
+    future.add_done_callback(lambda _: None)  # scheduling this is what wakes the executor
+    return future

@@ -1,0 +1,231 @@
+"""The `recognizer` executable: images, trajectories, calibration and TF in; objects out."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import Any
+
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2DArray
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.geometry import Box, Camera, Pose
+from vidrec_ros.model import Model
+from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
+from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.health import ERROR, OK, WARN
+from vidrec_ros.nodes.inputs import Input
+from vidrec_ros.nodes.locate import Locator
+from vidrec_ros.nodes.messages import header_at, hints_from, object_message, tracks_from
+from vidrec_ros.nodes.model_file import ModelFile
+from vidrec_ros.nodes.outputs import Outputs
+from vidrec_ros.nodes.process import run
+from vidrec_ros.nodes.settings import LiveSettings
+from vidrec_ros.nodes.transforms import Transforms
+from vidrec_ros.nodes.waiting import Waiting
+from vidrec_ros.recognition.recognizer import Recognizer
+from vidrec_ros.recordings.calibration import read_camera
+from vidrec_ros.recordings.tf import TransformError, frame_name, stamp_of
+from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+from vidrec_ros.srv import LoadModel
+from vidrec_ros.tracking.tracker import Tracker
+
+HINT_AGE_NS = 500_000_000  # a detector's boxes come after their image, and still serve this much later
+MAX_TF_DISAGREEMENT = 0.01  # metres
+CORE_PARAMETERS = {"background_search", *(it.name for it in fields(RecognizerSettings) + fields(TrackerSettings))}
+
+
+class RecognizerNode(CameraNode):
+    def __init__(self) -> None:
+        super().__init__("recognizer", [LiveSettings, RecognizerSettings, TrackerSettings, SourceSettings])
+        self._models = ModelFile(self.parameters[LiveSettings])
+        self._transforms = Transforms(self)
+        self._outputs = Outputs(self)
+        self._locator = Locator(self, self._transforms, self._models)
+        self._searcher = ThreadPoolExecutor(1, "search")
+        self._core: Recognizer | None = None
+        self._run_id: int | None = None
+        self._info: CameraInfo | None = None
+        self._boxes: deque[Detection2DArray] = deque(maxlen=10)
+        self.create_service(LoadModel, "load_model", self._load_model)
+        self.create_service(Trigger, "reset", self._reset)
+        self.autostart()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """A node without a model stays up, to say so and to be given one."""
+        if self._core is None and self.parameters[LiveSettings].model:
+            try:
+                self.reconfigure({"model"})
+            except (VidrecError, OSError) as error:
+                self._models.why_none = f"no model: {error}"
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._core = self._models.model = None
+        return TransitionCallbackReturn.SUCCESS
+
+    def open_inputs(self) -> None:
+        super().open_inputs()
+        self.room.needs_tracks = not self.parameters[LiveSettings].own_tracker
+        for name, kind in {"camera_info": CameraInfo, "boxes": Detection2DArray}.items():
+            self.inputs[name] = Input(self, {self.resolve_topic_name(name): kind})
+        if self.room.needs_tracks:
+            tracks = {self.resolve_topic_name("feature_tracks"): FeatureTracks}
+            self.inputs["feature_tracks"] = Input(self, tracks, self.step)
+
+    def reconfigure(self, names: set[str]) -> None:
+        if "model" in names:
+            self._models.load(self.parameters[LiveSettings].model, self._take_up)
+            self._locator.forget()
+            self.get_logger().info(f"model loaded: {', '.join(self._models.classes)}")
+        elif self._models.model and names & CORE_PARAMETERS:
+            self._take_up(self._models.model)
+        if names - {"pose_class", "tf_timeout", "target_frame"}:
+            self.restart()
+
+    def restart(self) -> None:
+        self._tracker = Tracker(self.parameters[TrackerSettings])
+        self._locator.restart()
+        if self._core:
+            self._core.reset()
+
+    def time_went_back(self) -> None:
+        super().time_went_back()
+        self._transforms.images_went_back()
+        self._locator.time_went_back()
+        self._boxes.clear()
+
+    def receive(self) -> None:
+        super().receive()
+        if self.room.needs_tracks:
+            for tracks in self.inputs["feature_tracks"].take():
+                self.room.add_tracks(stamp_of(tracks), tracks)
+        if self.room.paired:
+            self._receive_context()
+
+    def is_ready(self, waiting: Waiting) -> bool:
+        live, camera = self.parameters[LiveSettings], waiting.image.header.frame_id
+        if time.monotonic() - waiting.arrived_at >= live.tf_timeout:
+            return True
+        needed = {live.target_frame, *self._locator.frames}
+        with suppress(TransformError):
+            needed.add(self._fixed_frame(camera))
+        patience = round(live.tf_timeout * 1e9)
+        return not any(self._transforms.is_coming(it, camera, waiting.stamp_ns, patience) for it in needed - {""})
+
+    def process(self, frame: Frame, waiting: Waiting) -> None:
+        if self._core is None:
+            return
+        tracks = self._tracks(frame, waiting.tracks)
+        camera, why_uncalibrated = self._camera(frame)
+        fixed_frame, fixed_from_camera = self._camera_pose(frame)
+        frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera)
+        objects = self._core.process(frame, tracks, self._hints(frame))
+
+        self._outputs.publish(self._objects_message(frame, objects), self.parameters[LiveSettings].pose_class)
+        self._locator.observe(frame, objects, fixed_frame, why_uncalibrated)
+        self._outputs.draw(frame, objects, tracks)
+        if (stray := max((found.tf_disagreement or 0 for found in objects), default=0)) > MAX_TF_DISAGREEMENT:
+            advice = "check the hand-eye calibration and the stamps"
+            self.health.report("disagreement", f"the images disagree with TF by {1000 * stray:.0f} mm; {advice}")
+
+    def check(self) -> None:
+        self._receive_context()
+        self._locator.check()
+        if not self.inputs:
+            return
+        pose_class = self.parameters[LiveSettings].pose_class
+        if self._core is None:
+            self.health.report("model", self._models.why_none, ERROR)
+        elif pose_class not in ("", *self._models.classes):
+            self.health.report("class", f"pose_class {pose_class!r} is not one of {', '.join(self._models.classes)}")
+        if self.room.needs_tracks and not self.inputs["image"].silent:
+            if (tracks := self.inputs["feature_tracks"]).silent:
+                self.health.report("tracks", f"no tracks: {tracks.why_silent()}; run the tracker, or set own_tracker")
+            elif self.room.unmatched:
+                self.health.report("stamps", "no tracks match the images' stamps; give both nodes the same camera")
+
+    def _take_up(self, model: Model) -> None:
+        searcher = self._searcher if self.parameters[LiveSettings].background_search else None
+        self._core = Recognizer(model, self.parameters[RecognizerSettings], executor=searcher)
+
+    def _receive_context(self) -> None:
+        self._transforms.update()
+        if self.inputs:
+            self._info = [self._info, *self.inputs["camera_info"].take()][-1]
+            self._boxes.extend(self.inputs["boxes"].take())
+
+    def _tracks(self, frame: Frame, message: Any) -> Tracks:
+        if message is None:
+            return self._tracker.update(frame)
+        tracks = tracks_from(message, frame)
+        if message.run_id != self._run_id:
+            self._run_id = message.run_id
+            self.restart()
+        return tracks
+
+    def _camera(self, frame: Frame) -> tuple[Camera | None, str]:
+        """The intrinsics, or why there are none."""
+        height, width = frame.image.shape[:2]
+        try:
+            if self._info is None:
+                raise VidrecError(self.inputs["camera_info"].why_silent())
+            return read_camera(self._info, width, height, self.parameters[SourceSettings].rectified), ""
+        except VidrecError as error:
+            self.health.report("calibration", f"no calibration, so no metric poses: {error}")
+            return None, str(error)
+
+    def _fixed_frame(self, camera: str) -> str:
+        return self._transforms.buffer.fixed_frame(camera, self.parameters[SourceSettings].fixed_frame)
+
+    def _camera_pose(self, frame: Frame) -> tuple[str, Pose | None]:
+        self._transforms.camera = frame.frame_id
+        try:
+            fixed_frame = self._fixed_frame(frame.frame_id)
+            return fixed_frame, self._transforms.buffer.lookup(fixed_frame, frame.frame_id, frame.stamp_ns)
+        except TransformError as error:
+            # A camera on no robot at all is no fault.
+            expected = self._transforms.buffer.frames or self.parameters[SourceSettings].fixed_frame
+            self.health.report("tf", f"working without TF: {error}", WARN if expected else OK)
+            return "", None
+
+    def _hints(self, frame: Frame) -> list[Box]:
+        """The newest boxes that are not from a later frame. Each message serves once."""
+        newest = None
+        while self._boxes and stamp_of(self._boxes[0]) <= frame.stamp_ns:
+            newest = self._boxes.popleft()
+        return hints_from(newest, frame) if newest and frame.stamp_ns - stamp_of(newest) <= HINT_AGE_NS else []
+
+    def _objects_message(self, frame: Frame, objects: list[ObjectPose]) -> ObjectPoseArray:
+        target, target_from_camera = frame_name(self.parameters[LiveSettings].target_frame) or frame.frame_id, None
+        try:
+            target_from_camera = self._transforms.buffer.lookup(target, frame.frame_id, frame.stamp_ns)
+        except TransformError as error:
+            self.health.report("target", f"metric poses are withheld: {error}")
+        return ObjectPoseArray(
+            header=header_at(frame.stamp_ns, target),
+            camera_frame=frame.frame_id,
+            objects=[object_message(it, target_from_camera, self._models.grasps(it.class_name)) for it in objects],
+        )
+
+    def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
+        (result,) = self.set_parameters([Parameter("model", value=request.path)])
+        message = result.reason or f"loaded {request.path}"
+        return LoadModel.Response(success=result.successful, message=message, classes=self._models.classes)
+
+    def _reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self.restart()
+        self._locator.forget()
+        return Trigger.Response(success=True, message="all objects are forgotten")
+
+
+def main() -> None:
+    run(RecognizerNode)

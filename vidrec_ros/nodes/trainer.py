@@ -1,0 +1,163 @@
+"""The `trainer` executable: the `train` action."""
+
+from __future__ import annotations
+
+import threading
+import time
+import traceback
+from dataclasses import fields, replace
+from pathlib import Path
+
+import cv2
+import yaml
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+
+from vidrec_ros.action import Train
+from vidrec_ros.errors import Cancelled, VidrecError
+from vidrec_ros.files import check_writable, write_file
+from vidrec_ros.model import load_model, save_model
+from vidrec_ros.nodes.folders import Folders
+from vidrec_ros.nodes.health import Health
+from vidrec_ros.nodes.parameters import Parameters, typed
+from vidrec_ros.nodes.process import TICK, run, waking_future, wall_timer
+from vidrec_ros.nodes.settings import TrainerSettings
+from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings
+from vidrec_ros.srv import LoadModel
+from vidrec_ros.teaching.teach import teach
+
+LOAD_TIMEOUT = 30.0  # seconds
+
+
+class TrainerNode(Node):
+    def __init__(self) -> None:
+        super().__init__("trainer")
+        self._health = Health(self)
+        self._parameters = Parameters(self, [TrainerSettings, SourceSettings], lambda _: None)
+        self._settings = self._parameters[TrainerSettings]
+        self._data = Folders("data_folders", self._settings.data_folders)
+        self._models = Folders("model_folder", [self._settings.model_folder])
+        self._busy = False
+        self._health.summary = "idle"
+        self._load_model = self.create_client(LoadModel, "load_model")
+        self._server = ActionServer(
+            self,
+            Train,
+            "train",
+            self._serve,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            callback_group=ReentrantCallbackGroup(),
+        )
+        wall_timer(self, TICK, self._tick)
+
+    def _tick(self) -> None:
+        if not (any(self._settings.data_folders) and self._settings.model_folder):
+            self._health.report("folders", "every goal will be refused: start with data_folders and model_folder")
+        self._health.publish()
+
+    async def _serve(self, handle: ServerGoalHandle) -> Train.Result:
+        if self._busy:
+            handle.abort()
+            return Train.Result(message="another training is running; wait for it, or cancel it")
+        self._busy, done = True, waking_future(self)
+        threading.Thread(target=self._work, args=(handle, done), daemon=True).start()
+        result = await done
+        self._busy, self._health.summary = False, f"idle; last goal: {result.message}"
+        self.get_logger().info(result.message)
+        if result.success:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return result
+
+    def _work(self, handle: ServerGoalHandle, done: Future) -> None:
+        result = Train.Result()
+        try:
+            self._train(handle, result)
+            if handle.request.load:
+                self._load(result.model)
+            result.success, result.message = True, f"wrote {result.model}"
+        except (VidrecError, OSError) as error:
+            result.message = str(error)
+        except Exception as error:  # the caller must get an answer
+            self.get_logger().error(traceback.format_exc())
+            result.message = f"internal fault; please report it with the trainer's log: {error!r}"
+        done.set_result(result)
+
+    def _train(self, handle: ServerGoalHandle, result: Train.Result) -> None:
+        goal, told = handle.request, (-1, "")
+
+        def progress(share: float, step: str) -> None:
+            nonlocal told
+            if handle.is_cancel_requested:
+                raise Cancelled("cancelled; nothing was written")
+            if told != (told := (round(100 * share), step)):
+                self._health.summary = f"training: {step}"
+                handle.publish_feedback(Train.Feedback(progress=float(share), step=step))
+
+        if not goal.model.endswith(".vidrec"):  # so that a caller can overwrite nothing but a model
+            raise VidrecError(f"model is {goal.model!r}; give a file name that ends in .vidrec")
+        path, sheet = self._models.inside(goal.model), self._models.inside(f"{goal.model}.png")
+        data = self._recordings(goal)
+        check_writable(path)
+        base = load_model(path) if goal.add else None
+        if base and goal.settings:
+            raise VidrecError("classes are added with the model's own settings; leave settings empty")
+        model, report = teach(
+            data,
+            base.settings if base else teach_settings(goal.preset, goal.settings),
+            source=self._parameters[SourceSettings],
+            weights=Path(self._settings.weights).expanduser() if self._settings.weights else None,
+            base=base,
+            progress=progress,
+        )
+        progress(1.0, "saving")
+        save_model(model, path)
+        result.model, result.classes, result.report = str(path), [it.name for it in model.classes], report.text
+        write_file(sheet, cv2.imencode(".png", report.sheet)[1].tobytes())
+
+    def _recordings(self, goal: Train.Goal) -> Path | dict[str, list[Path]]:
+        if goal.data and not (goal.class_name or goal.recordings):
+            return self._data.tree(goal.data)
+        if goal.data or not (goal.class_name and goal.recordings):
+            raise VidrecError("give either data, or class_name and recordings")
+        recordings = [self._data.tree(given) for given in goal.recordings]
+        for beside in (entry for recording in recordings for entry in recording.parent.iterdir()):
+            if beside.suffix.lower() in (".csv", ".yaml"):  # labels and object.yaml are read too
+                self._data.inside(beside)
+        return {goal.class_name: recordings}
+
+    def _load(self, path: str) -> None:
+        deadline = time.monotonic() + LOAD_TIMEOUT
+        if not self._load_model.wait_for_service(5.0):
+            raise VidrecError(f"wrote {path}, but no recognizer offers {self.resolve_service_name('load_model')}")
+        answer = self._load_model.call_async(LoadModel.Request(path=path))
+        while not answer.done() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if not (answer.done() and answer.result().success):
+            cause = answer.result().message if answer.done() else "it did not answer"
+            raise VidrecError(f"wrote {path}, but the recognizer did not load it: {cause}")
+
+
+def teach_settings(preset: str, changes: list[str]) -> TeachSettings:
+    """A preset, with changes given as name=value."""
+    if preset not in PRESETS:
+        raise VidrecError(f"preset is {preset!r}: choose one of {', '.join(PRESETS)}")
+    declared, values = {field.name: field for field in fields(TeachSettings)}, {}
+    for name, _, text in (change.partition("=") for change in changes):
+        if (field := declared.get(name)) is None:
+            raise VidrecError(f"{name!r} is no setting; give name=value, with one of {', '.join(declared)}")
+        try:
+            values[name] = typed(field, text if isinstance(field.default, str) else yaml.safe_load(text))
+        except yaml.YAMLError:
+            raise VidrecError(f"{name} is {text!r}: give a plain value") from None
+    return replace(PRESETS[preset], **values)
+
+
+def main() -> None:
+    run(TrainerNode)
