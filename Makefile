@@ -16,7 +16,7 @@ setup:
 	tools/with-ros true
 
 demo:
-	tools/with-ros python examples/demo.py build/demo
+	tools/with-ros python tools/demo.py
 
 test: lint
 	tools/with-ros python -m pytest

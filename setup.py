@@ -7,13 +7,14 @@ from setuptools import find_packages, setup
 
 MANIFEST = ElementTree.parse("package.xml")
 FROM_ROSDEP = [
+    "jinja2>=3.0",
     "matplotlib>=3.5",
     "numpy>=1.21",
     "opencv-python-headless>=4.5.4",
+    "pillow>=9.0",
     "pyyaml>=5.4",
     "scikit-learn>=0.23",
     "scipy>=1.8",
-    "threadpoolctl>=3.1",
     "tqdm>=4.57",
 ]
 

@@ -1,0 +1,24 @@
+# For recognize.launch.py and replay.launch.py: copy it, and pass the copy as params_file.
+# These are the defaults. Each node takes the parameters that it knows; docs/interfaces.md lists them all.
+/**:
+  ros__parameters:
+    # The camera
+    transport: auto  # raw or compressed; auto prefers raw
+    reliability: auto  # reliable or best_effort; auto matches the publisher
+    rectified: false  # true for an image_rect topic
+
+    # Frames
+    target_frame: ""  # of all metric poses, such as base_link; empty for the camera's
+    fixed_frame: ""  # in which objects stand still; empty for odom, or else the TF tree's root
+    tf_timeout: 0.2  # seconds for which an image waits for its TF
+    # support_plane: [0.0, 0.0, 1.0, 0.0]  # the table, as ax + by + cz + d = 0 in the fixed frame
+
+    # Recognition
+    window: 10  # frames that each estimate draws on
+    max_points: 300  # trajectories
+    pose_class: ""  # of the object on `pose`; empty for any
+    provider: CPUExecutionProvider  # ONNX Runtime's; CUDAExecutionProvider needs onnxruntime-gpu
+
+    # Running
+    autostart: true  # false under a lifecycle manager
+    model_folder: ""  # load_model reads only below it; empty for the model's own folder

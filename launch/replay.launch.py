@@ -1,0 +1,38 @@
+"""Play a recording through the nodes, and stop at its end. Also takes the arguments of recognize.launch.py."""
+
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, PythonExpression
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument("recording", description="A bag, a video or a folder of images."),
+        DeclareLaunchArgument("image_topic", default_value="", description="For a bag that has several cameras."),
+        DeclareLaunchArgument("rate", default_value="1.0", description="Speed, as a multiple of real time."),
+        DeclareLaunchArgument("loop", default_value="false", description="Start again at the end."),
+    ]
+    recognize = IncludeLaunchDescription(
+        PythonLaunchDescriptionSource(
+            PathJoinSubstitution([FindPackageShare("vidrec_ros"), "launch", "recognize.launch.py"])
+        ),
+        launch_arguments=[("use_sim_time", "true")],
+    )
+    kinds = {"recording": str, "image_topic": str, "rate": float, "loop": bool}
+    given = {name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, kind in kinds.items()}
+    readers = PythonExpression(["1 if '", LaunchConfiguration("own_tracker"), "'.lower() == 'true' else 2"])
+    player = Node(
+        package="vidrec_ros",
+        executable="player",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[LaunchConfiguration("params_file"), {**given, "clock": True, "subscribers": readers}],
+        remappings=[(topic, LaunchConfiguration(topic)) for topic in ("image", "camera_info")],
+        output="screen",
+        on_exit=Shutdown(),
+    )
+    return LaunchDescription([*arguments, recognize, player])

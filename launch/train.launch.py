@@ -1,0 +1,36 @@
+"""Offer the `train` action."""
+
+from launch.actions import DeclareLaunchArgument
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument("data_folder", description="Recordings are read only below this folder."),
+        DeclareLaunchArgument("model_folder", description="Models are written only below this folder."),
+        DeclareLaunchArgument("namespace", default_value="", description="That of the recognizer to load models into."),
+        DeclareLaunchArgument(
+            "params_file",
+            default_value=PathJoinSubstitution([FindPackageShare("vidrec_ros"), "config", "train.yaml"]),
+            description="All other parameters.",
+        ),
+    ]
+    folders = {
+        "data_folders": ParameterValue([[LaunchConfiguration("data_folder")]], value_type=list[str]),
+        "model_folder": ParameterValue(LaunchConfiguration("model_folder"), value_type=str),
+    }
+    trainer = Node(
+        package="vidrec_ros",
+        executable="trainer",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[LaunchConfiguration("params_file"), folders],
+        output="screen",
+        respawn=True,
+        respawn_delay=1.0,
+    )
+    return LaunchDescription([*arguments, trainer])
