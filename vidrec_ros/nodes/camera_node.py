@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections.abc import Sequence
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import CompressedImage, Image
@@ -19,19 +18,16 @@ from vidrec_ros.nodes.settings import InputSettings
 from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
 from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.recordings.tf import frame_name, stamp_of
-from vidrec_ros.settings import Settings
 
 POLL = 0.004  # seconds between tries while a frame waits
 
 
 class CameraNode(LifecycleNode):
-    def __init__(self, name: str, settings: Sequence[type[Settings]]) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(name)
         use_one_thread()
         self.health = Health(self)
-        self.parameters = Parameters(
-            self, [InputSettings, *settings], self._parameters_changed, without=("image_topic", "camera_info_topic")
-        )
+        self.parameters = Parameters(self, name, self._parameters_changed)
         self.inputs: dict[str, Input] = {}  # empty unless the node is active
         self.room = WaitingRoom(needs_tracks=False)
         self._last_stamp: int | None = None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
-from dataclasses import Field, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import Field, replace
 from typing import Any, TypeVar, cast
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
@@ -12,34 +12,22 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.nodes.settings import declared, is_read_only
 from vidrec_ros.settings import Settings
 
 S = TypeVar("S", bound=Settings)
-
-# Anyone on the network can set a parameter, so those that name folders or native code are fixed at the start.
-READ_ONLY = {"autostart", "data_folders", "model_folder", "provider", "recording", "weights"}
 
 
 class Parameters:
     """A node's settings, by their dataclass: `parameters[TrackerSettings].max_points`."""
 
-    def __init__(
-        self,
-        node: Node,
-        kinds: Sequence[type[Settings]],
-        on_change: Callable[[set[str]], None] | None,
-        *,
-        without: Container[str] = (),
-    ) -> None:
-        """`on_change` is told the names that were set, and may refuse them. None: all parameters are read-only."""
-        self._on_change = on_change
-        self._fields = {
-            field.name: (kind, field) for kind in kinds for field in fields(kind) if field.name not in without
-        }
-        self._settings = {kind: kind() for kind in kinds}
+    def __init__(self, node: Node, executable: str, on_change: Callable[[set[str]], None] = lambda _: None) -> None:
+        """`on_change` is told the names that were set, and may refuse them by raising VidrecError."""
+        self._on_change, self._fields = on_change, declared(executable)
+        self._settings = {kind: kind() for kind, _ in self._fields.values()}
         try:
             given = [
-                node.declare_parameter(name, field.default, _describe(field, on_change is None or name in READ_ONLY))
+                node.declare_parameter(name, field.default, _describe(field, is_read_only(executable, name)))
                 for name, (_, field) in self._fields.items()
             ]
         except ParameterException as error:
@@ -62,7 +50,7 @@ class Parameters:
         before = self._settings
         try:
             self._settings = self._with(ours)
-            if ours and self._on_change:
+            if ours:
                 self._on_change({parameter.name for parameter in ours})
         except (VidrecError, OSError) as error:
             self._settings = before

@@ -41,7 +41,7 @@ class PlayerNode(Node):
         super().__init__("player")
         use_one_thread()
         self._health = Health(self)
-        parameters = Parameters(self, [PlayerSettings, SourceSettings], None)
+        parameters = Parameters(self, "player")
         self._settings = settings = parameters[PlayerSettings]
         if not settings.recording:
             raise VidrecError("no recording: set the parameter recording")

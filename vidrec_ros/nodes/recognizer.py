@@ -45,7 +45,7 @@ CORE_PARAMETERS = {"background_search", *(it.name for it in fields(RecognizerSet
 
 class RecognizerNode(CameraNode):
     def __init__(self) -> None:
-        super().__init__("recognizer", [LiveSettings, RecognizerSettings, TrackerSettings, SourceSettings])
+        super().__init__("recognizer")
         self._models = ModelFile(self.parameters[LiveSettings])
         self._transforms = Transforms(self)
         self._outputs = Outputs(self)

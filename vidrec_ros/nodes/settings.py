@@ -1,10 +1,11 @@
-"""The settings that only nodes have."""
+"""The settings that only nodes have, and which node has which."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import Field, dataclass, fields
+from typing import Any
 
-from vidrec_ros.settings import Settings, setting
+from vidrec_ros.settings import RecognizerSettings, Settings, SourceSettings, TrackerSettings, setting
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,24 @@ class PlayerSettings(Settings):
     restamp: bool = setting(False, "Stamp frames with the present time, as a live camera does.")
     clock: bool = setting(False, "Publish `/clock`, for nodes that use sim time.")
     subscribers: int = setting(1, "How many image subscribers to wait for.", limits=(0, 100))
+
+
+NODE_SETTINGS: dict[str, list[type[Settings]]] = {
+    "tracker": [InputSettings, TrackerSettings],
+    "recognizer": [InputSettings, TrackerSettings, LiveSettings, RecognizerSettings, SourceSettings],
+    "trainer": [TrainerSettings, SourceSettings],
+    "player": [PlayerSettings, SourceSettings],
+}
+# Anyone on the network can set a parameter, so those that name folders or native code are fixed at the start.
+_READ_ONLY = {"autostart", "data_folders", "model_folder", "provider", "weights"}
+_UNUSED = {"recognizer": {"image_topic", "camera_info_topic"}, "player": {"fixed_frame"}}
+
+
+def declared(executable: str) -> dict[str, tuple[type[Settings], Field[Any]]]:
+    """A node's parameters by name, each with its dataclass."""
+    every = {field.name: (kind, field) for kind in NODE_SETTINGS[executable] for field in fields(kind)}
+    return {name: entry for name, entry in every.items() if name not in _UNUSED.get(executable, ())}
+
+
+def is_read_only(executable: str, name: str) -> bool:
+    return executable == "player" or name in _READ_ONLY

@@ -16,7 +16,7 @@ from vidrec_ros.tracking.tracker import Tracker
 
 class TrackerNode(CameraNode):
     def __init__(self) -> None:
-        super().__init__("tracker", [TrackerSettings])
+        super().__init__("tracker")
         self._tracks = self.create_publisher(FeatureTracks, "feature_tracks", 5)
         self.autostart()
 

@@ -36,7 +36,7 @@ class TrainerNode(Node):
     def __init__(self) -> None:
         super().__init__("trainer")
         self._health = Health(self)
-        self._parameters = Parameters(self, [TrainerSettings, SourceSettings], lambda _: None)
+        self._parameters = Parameters(self, "trainer")
         self._settings = self._parameters[TrainerSettings]
         self._data = Folders("data_folders", self._settings.data_folders)
         self._models = Folders("model_folder", [self._settings.model_folder])
@@ -127,9 +127,10 @@ class TrainerNode(Node):
         if goal.data or not (goal.class_name and goal.recordings):
             raise VidrecError("give either data, or class_name and recordings")
         recordings = [self._data.tree(given) for given in goal.recordings]
-        for beside in (entry for recording in recordings for entry in recording.parent.iterdir()):
-            if beside.suffix.lower() in (".csv", ".yaml"):  # labels and object.yaml are read too
-                self._data.inside(beside)
+        for folder in {self._data.inside(recording.parent) for recording in recordings}:
+            for beside in folder.iterdir():
+                if beside.suffix.lower() in (".csv", ".yaml"):  # labels and object.yaml are read too
+                    self._data.inside(beside)
         return {goal.class_name: recordings}
 
     def _load(self, path: str) -> None:

@@ -1,0 +1,196 @@
+"""Metric poses, locate and grasps, from one recognizer that looks at a carton and a mug."""
+
+import math
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import yaml
+from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import PoseStamped
+from nodes.camera import Camera, link
+from tf2_msgs.msg import TFMessage
+from vidrec_ros.action import Locate
+from vidrec_ros.srv import LoadModel, SaveGrasp
+from vision_msgs.msg import Detection3DArray
+from visualization_msgs.msg import Marker, MarkerArray
+
+from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector, turn_between
+from vidrec_ros.model import load_model, save_model
+from vidrec_ros.nodes.messages import pose_from
+from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.synthetic import Clip, arc, carton, mug, place
+
+CARTON, MUG = place(carton(), x=0.03, y=-0.075, heading_deg=70), place(mug(), x=-0.03, y=0.075, heading_deg=80)
+FROM_ABOVE = rigid(rotation_from_vector((math.pi, 0, 0)), (0, 0, 0.09))
+EXAMPLE = Path(__file__).parents[2] / "examples" / "print_grasp.py"
+
+
+@pytest.fixture(scope="module")
+def live(shared_rig, model_path, tmp_path_factory):
+    model, path = load_model(model_path), tmp_path_factory.mktemp("served") / "model.vidrec"
+    next(taught for taught in model.classes if taught.name == "carton").grasps["top"] = FROM_ABOVE
+    save_model(model, path)
+    parameters = {"own_tracker": True, "target_frame": "base_link", "pose_class": "carton", "tf_timeout": 0.5}
+    shared_rig.start("recognizer", model=path, **parameters)
+    clip = Clip([CARTON, MUG], arc((10, 30), 55, 0.46), frames=30, size=(480, 360), room=5)
+    return SimpleNamespace(path=path, camera=Camera(shared_rig, clip).plug_in())
+
+
+@pytest.fixture
+def camera(live):
+    live.camera.with_tf = live.camera.with_info = True
+    live.camera.until(both_graspable)
+    return live.camera
+
+
+def both_graspable(answer):
+    return sorted(found.class_name for found in answer.objects if found.graspable) == ["carton", "mug"]
+
+
+def assert_near(pose, truth):
+    assert np.linalg.norm(pose[:3, 3] - truth[:3, 3]) < 0.02
+    assert math.degrees(turn_between(pose, truth)) < 10
+
+
+def locate(rig, meanwhile, **goal):
+    return rig.act(Locate, "locate", meanwhile, **{"class_name": "carton", "timeout": 60.0, **goal})
+
+
+def test_every_output_gives_the_same_poses_in_the_target_frame(shared_rig, camera):
+    kinds = {"pose": PoseStamped, "detections": Detection3DArray, "markers": MarkerArray, "/tf": TFMessage}
+    heard = {topic: shared_rig.listen(kind, topic) for topic, kind in kinds.items()}
+    shared_rig.until(lambda: all(heard.values()), camera.step)
+    answer = camera.until(both_graspable)
+    objects = {found.class_name: found for found in answer.objects}
+
+    def of_that_frame(messages):
+        return shared_rig.until(lambda: [message for message in messages() if message.header == answer.header])
+
+    assert (answer.header.frame_id, answer.camera_frame) == ("base_link", camera.frame_id)
+    assert_near(pose_from(objects["carton"].pose.pose), CARTON.pose)
+    assert_near(pose_from(objects["mug"].pose.pose), MUG.pose)
+    assert (np.linalg.eigvalsh(objects["mug"].pose.covariance.reshape(6, 6)) > 0).all()
+    assert [it.pose for it in of_that_frame(lambda: heard["pose"])] == [objects["carton"].pose.pose]
+
+    (detections,) = of_that_frame(lambda: heard["detections"])
+    boxes = {it.results[0].hypothesis.class_id: (it.bbox.center, it.bbox.size) for it in detections.detections}
+    assert boxes == {name: (found.pose.pose, found.size) for name, found in objects.items()}
+    size = objects["carton"].size
+    assert [size.x, size.y, size.z] == pytest.approx(CARTON.shape.size, abs=0.02)
+
+    markers = of_that_frame(lambda: [marker for message in heard["markers"] for marker in message.markers])
+    assert {marker.text for marker in markers if marker.type == Marker.TEXT_VIEW_FACING} == {"carton", "mug"}
+
+    links = of_that_frame(lambda: [it for tf in heard["/tf"] for it in tf.transforms if it.child_frame_id != "tool0"])
+    prefix = f"{shared_rig.namespace[1:]}/recognizer"
+    assert {it.child_frame_id: it.transform.translation.x for it in links} == {
+        f"{prefix}/{name}_{found.track_id}": found.pose.pose.position.x for name, found in objects.items()
+    }
+
+
+def test_an_image_waits_for_late_tf(shared_rig, camera):
+    camera.with_tf, outcomes = False, []
+
+    def send_tf_after_the_image():
+        camera.send_tf(camera.last_ns)
+        stamp = camera.send()
+        early = shared_rig.within(0.05, lambda: camera.answer_to(stamp))
+        camera.send_tf(stamp)
+        answer = shared_rig.within(1, lambda: camera.answer_to(stamp))
+        outcomes.append(not early and answer is not None and both_graspable(answer))
+
+    shared_rig.until(lambda: outcomes[-5:] == [True] * 5, send_tf_after_the_image)
+
+
+def test_without_tf_poses_are_withheld_and_the_frame_does_not_change(shared_rig, camera):
+    camera.with_tf = False
+    poses, links = shared_rig.listen(PoseStamped, "pose"), shared_rig.listen(TFMessage, "/tf")
+    answer = camera.until()
+    shared_rig.says("recognizer", "metric poses are withheld", camera.step)
+    assert answer.header.frame_id == "base_link"
+    assert all(found.has_viewpoint and not (found.has_pose or found.graspable) for found in answer.objects)
+    assert not any(stamp_of(it) >= stamp_of(answer) for it in poses + [tf.transforms[0] for tf in links])
+
+
+def test_locate_gives_a_fresh_pose_with_its_grasps(shared_rig, camera):
+    asked_ns = camera.now_ns()
+    result = locate(shared_rig, camera.step)
+    assert result.success, result.message
+    assert stamp_of(result) > asked_ns
+    assert result.header.frame_id == "base_link"
+    assert_near(pose := pose_from(result.object.pose.pose), CARTON.pose)
+    grasps = {grasp.name: pose_from(grasp.pose) for grasp in result.object.grasps}
+    assert grasps["top"] == pytest.approx(pose @ FROM_ABOVE, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("goal", "reason", "words"),
+    [
+        ({"class_name": "spoon"}, "BAD_REQUEST", "the model has can, carton, mug"),
+        ({"timeout": math.nan}, "BAD_REQUEST", "timeout"),
+        ({"class_name": "can"}, "NOT_SEEN", "no can is in view"),
+        ({"frame_id": "moon"}, "NO_TRANSFORM", "'moon'"),
+        ({"frame_id": "tool0", "position_tolerance": 1e-9}, "NOT_STEADY", "pose"),
+    ],
+)
+def test_locate_says_why_it_fails(shared_rig, camera, goal, reason, words):
+    def fails_so():
+        result = locate(shared_rig, camera.step, **{"timeout": 0.5, **goal})
+        assert not result.success
+        return result.reason == getattr(Locate.Result, reason) and words in result.message
+
+    shared_rig.until(fails_so)  # on a slow machine, no image may come in time
+
+
+def test_locate_uses_no_frame_from_before_the_request(shared_rig, camera):
+    assert locate(shared_rig, lambda: None, timeout=0.3).reason == Locate.Result.NO_IMAGES
+    camera.offset_ns = -30 * 10**9
+    feedback = []
+    handle = shared_rig.send(Locate, "locate", feedback, timeout=20.0)
+    camera.until(both_graspable)
+    shared_rig.result(handle.cancel_goal_async())
+    outcome = shared_rig.result(handle.get_result_async())
+    camera.offset_ns = 0
+    assert not outcome.result.success
+    assert outcome.status == GoalStatus.STATUS_CANCELED
+    assert {message.reason for message in feedback} <= {Locate.Result.NO_IMAGES}
+
+
+def test_a_shown_grasp_is_saved_in_the_model(shared_rig, live, camera):
+    shown = MUG.pose @ rigid(rotation_from_vector((0, 1.2, 0)), (0.06, 0, 0.01))
+
+    def save(tool_frame="gripper"):
+        def hold_the_gripper():
+            camera.tf.publish(link("base_link", "gripper", shown, camera.now_ns()))
+
+        hold_the_gripper()
+        return shared_rig.call(SaveGrasp, "save_grasp", hold_the_gripper, name="handle", tool_frame=tool_frame)
+
+    locate(shared_rig, camera.step, class_name="spoon")
+    assert "first call locate" in save().message
+    located = pose_from(locate(shared_rig, camera.step, class_name="mug").object.pose.pose)
+    assert "'claw'" in save("claw").message
+    response = shared_rig.until(lambda: (it := save()).success and it)
+
+    assert pose_from(response.pose) == pytest.approx(invert(located) @ shown, abs=1e-5)
+    saved = next(taught for taught in load_model(live.path).classes if taught.name == "mug")
+    assert saved.grasps["handle"] == pytest.approx(invert(located) @ shown, abs=1e-5)
+    (grasp,) = locate(shared_rig, camera.step, class_name="mug").object.grasps
+    assert_near(pose_from(grasp.pose), shown)
+
+    shutil.copy(live.path, live.path.with_name("newer")).replace(live.path)
+    shared_rig.until(lambda: "has changed since it was loaded" in save().message)
+    assert shared_rig.call(LoadModel, "load_model", path="model.vidrec").success
+
+
+def test_the_example_prints_the_grasp_in_base_link(shared_rig, camera):
+    arguments = ["carton", "top", "--timeout", "60", "--ros-args", "-r", f"__ns:={shared_rig.namespace}"]
+    example = shared_rig.run([sys.executable, EXAMPLE, *arguments])
+    shared_rig.until(lambda: example.ended, camera.step)
+    printed = yaml.safe_load("\n".join(example.log.splitlines()[-3:]))
+    assert printed["frame"] == "base_link"
+    assert_near(pose_from_quaternion(printed["position"], printed["orientation"]), CARTON.pose @ FROM_ABOVE)

@@ -1,0 +1,106 @@
+"""A bag goes through player, tracker and recognizer, as three processes."""
+
+import csv
+import math
+import signal
+
+import numpy as np
+import pytest
+from nodes.camera import Camera
+from vidrec_ros.msg import ObjectPoseArray
+
+from vidrec_ros.geometry import Viewpoint
+from vidrec_ros.nodes.messages import pose_from
+from vidrec_ros.recordings.tf import stamp_of
+
+
+def play_in_lockstep(rig, model, bag, frames, own_tracker=False):
+    """Each frame's answer."""
+    answers = rig.listen(ObjectPoseArray, "objects")
+    remap = ["image:=camera/image_raw"]
+    rig.start("recognizer", remap, model=model, background_search=False, own_tracker=own_tracker)
+    if not own_tracker:
+        rig.start("tracker", remap)
+    rig.says("recognizer", "")
+    player = rig.start("player", remap, recording=bag, lockstep=True, subscribers=2 - own_tracker)
+    rig.until(lambda: player.ended and len(answers) == frames)
+    assert player.popen.returncode == 0
+    return answers
+
+
+@pytest.mark.parametrize(
+    ("fixture", "own_tracker", "limit_deg"), [("model_path", False, 8), ("paper_model_path", True, 25)]
+)
+def test_nodes_find_the_truth_and_agree_with_the_command_line(
+    rig, request, carton_bag, carton_clip, carton_truth, tmp_path, fixture, own_tracker, limit_deg
+):
+    model = request.getfixturevalue(fixture)
+    command = rig.run(["python3", "-m", "vidrec_ros.cli", "recognize", model, carton_bag, "-o", tmp_path / "out.csv"])
+    answers = play_in_lockstep(rig, model, carton_bag, carton_clip.frames, own_tracker)
+
+    assert [stamp_of(answer) for answer in answers] == [carton_clip.stamp_ns(i) for i in range(carton_clip.frames)]
+    errors = []
+    for answer, truth in list(zip(answers, carton_truth, strict=True))[10:]:
+        (found,) = answer.objects
+        assert (found.class_name, found.has_viewpoint) == ("carton", True)
+        errors.append(math.degrees(Viewpoint(found.azimuth, found.zenith).angle_to(truth.viewpoint)))
+    assert np.median(errors) < limit_deg
+
+    rig.until(lambda: command.ended)
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    live = [(index, found) for index, answer in enumerate(answers) for found in answer.objects]
+    assert [(int(row["frame"]), row["class"]) for row in rows] == [(index, found.class_name) for index, found in live]
+    for row, (_, found) in zip(rows, live, strict=True):
+        numbers = {"confidence": found.confidence, "x": found.box.x, "width": found.box.width}
+        numbers |= {"azimuth_deg": math.degrees(found.azimuth), "zenith_deg": math.degrees(found.zenith)}
+        assert {name: float(row[name]) for name in numbers} == pytest.approx(numbers, abs=0.06)
+        assert found.has_pose == bool(row["tx"])
+        if found.has_pose:
+            position = [float(row[name]) for name in ("tx", "ty", "tz")]
+            assert position == pytest.approx(pose_from(found.pose.pose)[:3, 3], abs=1e-4)
+
+
+def test_a_looping_bag_on_sim_time_is_answered_in_every_round(rig, paper_model_path, carton_bag):
+    answers = rig.listen(ObjectPoseArray, "objects")
+    rig.start("recognizer", model=paper_model_path, own_tracker=True, use_sim_time=True, target_frame="base_link")
+    rig.start("player", recording=carton_bag, loop=True, clock=True, compressed=True)
+
+    def rounds():
+        stamps = [stamp_of(answer) for answer in answers if answer.objects]
+        return np.count_nonzero(np.diff(stamps) < 0)
+
+    rig.until(lambda: rounds() >= 2)
+    assert {answer.header.frame_id for answer in answers} == {"base_link"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal_ends_every_node_without_a_traceback(rig, model_path, carton_bag, number):
+    answers = rig.listen(ObjectPoseArray, "objects")
+    nodes = [
+        rig.start("trainer"),
+        rig.start("recognizer", model=model_path),
+        rig.start("tracker"),
+        rig.start("player", recording=carton_bag, loop=True),
+    ]
+    rig.until(lambda: answers)
+    rig.says("trainer", "start with data_folders")
+    assert [node.stop(number) for node in nodes] == [0, 0, 0, 0]
+
+
+def test_a_recognizer_without_a_model_says_so(rig, tmp_path, carton_clip):
+    recognizer = rig.start("recognizer", model=tmp_path / "absent.vidrec", own_tracker=True)
+    camera = Camera(rig, carton_clip).plug_in()
+    assert "absent.vidrec" in rig.says("recognizer", "no model", camera.send).message
+    assert "no model" in recognizer.log
+
+
+def test_bad_start_up_values_end_a_node_with_one_line(rig, tmp_path):
+    nodes = {
+        "max_points": rig.start("tracker", max_points=1),
+        "transport": rig.start("tracker", transport="pigeon"),
+        "absent": rig.start("player", recording=tmp_path / "absent"),
+    }
+    for word, node in nodes.items():
+        assert node.popen.wait(60) == 1
+        assert word in node.log.splitlines()[-1]

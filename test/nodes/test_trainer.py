@@ -1,0 +1,114 @@
+"""The train action, on one trainer beside one recognizer."""
+
+import shutil
+import signal
+from types import SimpleNamespace
+
+import pytest
+from action_msgs.msg import GoalStatus
+from nodes.camera import Camera
+from vidrec_ros.action import Train
+
+from vidrec_ros.model import load_model
+
+
+@pytest.fixture(scope="module")
+def site(shared_rig, data_folder, paper_model_path, tmp_path_factory):
+    root = tmp_path_factory.mktemp("site")
+    data, models = root / "data", root / "models"
+    shutil.copytree(data_folder / "carton", data / "one" / "carton")
+    models.mkdir()
+    shutil.copy(paper_model_path, models / "earlier.vidrec")
+    trainer = shared_rig.start("trainer", data_folders=[str(data), str(data_folder)], model_folder=models)
+    return SimpleNamespace(root=root, data=data, models=models, trainer=trainer, earlier=paper_model_path.read_bytes())
+
+
+def train(rig, **goal):
+    return rig.act(Train, "train", **{"preset": "paper", "model": "new.vidrec", **goal})
+
+
+def start_overwriting(rig, data_folder):
+    feedback = []
+    handle = rig.send(Train, "train", feedback, data=str(data_folder), model="earlier.vidrec", preset="paper")
+    rig.until(lambda: feedback)
+    return handle
+
+
+def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton_clip, data_folder):
+    shared_rig.start("recognizer", model_folder=site.models, own_tracker=True)
+    shared_rig.says("recognizer", "no model")
+    feedback = []
+    goal = {"data": "one", "model": "live.vidrec", "preset": "paper", "settings": ["segment_length=8"], "load": True}
+    result = shared_rig.result(shared_rig.send(Train, "train", feedback, **goal).get_result_async()).result
+
+    assert result.success, result.message
+    assert (result.classes, result.model) == (["carton"], str(site.models / "live.vidrec"))
+    assert "carton" in result.report
+    assert (site.models / "live.vidrec.png").is_file()
+    assert load_model(result.model).settings.segment_length == 8
+    shares = [message.progress for message in feedback]
+    assert len(shares) > 1
+    assert shares == sorted(shares)
+    assert Camera(shared_rig, carton_clip).plug_in().until().objects[0].class_name == "carton"
+
+    mug = [str(data_folder / "mug" / "orbit")]
+    added = train(shared_rig, class_name="tasse à café", recordings=mug, model="live.vidrec", add=True)
+    assert sorted(added.classes) == ["carton", "tasse à café"]
+
+
+def test_cancelling_leaves_the_earlier_model(shared_rig, site, data_folder):
+    handle = start_overwriting(shared_rig, data_folder)
+    second = shared_rig.send(Train, "train", data="one", model="second.vidrec")
+    handle.cancel_goal_async()
+    assert shared_rig.result(handle.get_result_async()).status == GoalStatus.STATUS_CANCELED
+    assert "another training" in shared_rig.result(second.get_result_async()).result.message
+    assert (site.models / "earlier.vidrec").read_bytes() == site.earlier
+
+
+@pytest.mark.parametrize(
+    ("goal", "words"),
+    [
+        ({}, "give either data"),
+        ({"data": "absent"}, "absent"),
+        ({"data": "one", "preset": "best"}, "choose one of default, paper"),
+        ({"data": "one", "settings": ["colour=red"]}, "'colour' is no setting"),
+        ({"data": "one", "settings": ["segment_length=[x"]}, "segment_length"),
+        ({"data": "one", "settings": ["segment_length=0"]}, "from 1 to"),
+        ({"data": "one", "model": "notes.txt"}, "ends in .vidrec"),
+        ({"data": "one", "add": True}, "no such model"),
+    ],
+)
+def test_a_bad_goal_is_explained(shared_rig, site, goal, words):
+    result = train(shared_rig, **goal)
+    assert not result.success
+    assert words in result.message
+
+
+def test_nothing_is_read_outside_the_data_folders(shared_rig, site, carton_bag):
+    for name in ("linked", "inner/carton/orbit", "labelled/carton/orbit"):
+        (site.data / name).mkdir(parents=True)
+    (site.data / "linked" / "carton").symlink_to(carton_bag.parent)
+    (site.data / "inner/carton/orbit/0.mcap").symlink_to(next(carton_bag.glob("*.mcap")))
+    (site.data / "labelled/carton/orbit.csv").symlink_to(carton_bag.with_suffix(".csv"))
+    goals = [{"data": path} for path in (str(carton_bag.parents[1]), "..", "linked", "inner", "labelled")]
+    recordings = (str(carton_bag), "linked/carton/arc", "inner/carton/orbit", "labelled/carton/orbit", ".")
+    for goal in goals + [{"class_name": "carton", "recordings": [path]} for path in recordings]:
+        assert "leads outside data_folders" in train(shared_rig, **goal).message, goal
+    assert not shared_rig.set("trainer", data_folders=[str(site.root)]).successful
+
+
+def test_nothing_is_written_outside_the_model_folder(shared_rig, site):
+    (site.models / "door").symlink_to(site.root)
+    (site.models / "link.vidrec").symlink_to(site.root / "a.vidrec")
+    (site.models / "sheet.vidrec.png").symlink_to(site.root / "a.png")
+    for model in (str(site.root / "a.vidrec"), "../a.vidrec", "door/a.vidrec", "link.vidrec", "sheet.vidrec"):
+        assert "leads outside model_folder" in train(shared_rig, data="one", model=model).message
+    assert sorted(path.name for path in site.root.iterdir()) == ["data", "models"]
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)], ids=["stopped", "killed"])
+def test_ending_the_trainer_leaves_the_earlier_model(rig, site, data_folder, number, status):
+    trainer = rig.run(site.trainer.command)
+    start_overwriting(rig, data_folder)
+    assert trainer.stop(number) == status
+    assert (site.models / "earlier.vidrec").read_bytes() == site.earlier
