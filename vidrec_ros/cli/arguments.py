@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,7 +61,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("data", type=Path, metavar="DATA", help=_DATA)
     add("-o", "--output", type=Path, required=True, metavar="REPORT_DIR", help="for report.json and report.html")
     add("--truth-frame", metavar="FRAME", help="the TF frame that gives the object's true pose")
-    add("--truth-offset", type=float, nargs=6, metavar=("X", "Y", "Z", "ROLL_DEG", "PITCH_DEG", "YAW_DEG"),
+    add("--truth-offset", type=_finite, nargs=6, metavar=("X", "Y", "Z", "ROLL_DEG", "PITCH_DEG", "YAW_DEG"),
         help="the object's pose in that frame, in metres and degrees")  # fmt: skip
     add("--folds", type=_positive, metavar="N", help="cross-validate by instance, teaching with MODEL's settings")
     add("--weights", type=Path, metavar="FOLDER", help="the network's weights, for --folds")
@@ -87,8 +89,8 @@ def _remove(parser: ArgumentParser) -> None:
 def _orbit(parser: ArgumentParser) -> None:
     """Print camera poses around an object, for the arm to visit while teaching."""
     add = parser.add_argument
-    add("--centre", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"), help="in the fixed frame, in metres")
-    add("--distance", type=float, default=0.4, help="from the camera to the centre, in metres (default: %(default)s)")
+    add("--centre", type=_finite, nargs=3, required=True, metavar=("X", "Y", "Z"), help="in the fixed frame, in metres")
+    add("--distance", type=_finite, default=0.4, help="from the camera to the centre, in metres (default: %(default)s)")
     add("--count", type=_positive, default=24, help="how many poses (default: %(default)s)")
 
 
@@ -114,7 +116,7 @@ def _add_settings(parser: ArgumentParser, title: str, settings: type[Settings]) 
         if isinstance(default, bool):
             options = {"action": BooleanOptionalAction}
         elif isinstance(default, tuple):
-            options = {"type": float, "nargs": "+", "metavar": "N"}
+            options = {"type": _finite, "nargs": "+", "metavar": "N"}
         else:
             options = {"type": type(default), "choices": setting.metadata["choices"] or None}
             description += f" Default: {default}." if default != "" else ""
@@ -125,3 +127,10 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _finite(text: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vidrec_ros.frame import Frame, ObjectPose
+from vidrec_ros.geometry import Box, Camera
 from vidrec_ros.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
 from vidrec_ros.recordings import Recording, open_recording
@@ -22,7 +22,8 @@ Watcher = Callable[[Recording, Frame, list[ObjectPose]], None]
 class Replay:
     recording: Recording
     objects: dict[int, list[ObjectPose]] = field(default_factory=dict)  # for every frame that could be read
-    seconds: float = 0.0
+    camera: Camera | None = None  # of the last frame, as are the bounds
+    bounds: Box = Box(0, 0, 0, 0)  # noqa: RUF009 (a tuple)
 
 
 @dataclass
@@ -40,17 +41,15 @@ class Replayer:
 
     def replay(self, path: Path, watch: Watcher | None = None) -> Replay:
         self._recognizer.reset()
-        start = time.perf_counter()
         result = Replay(open_recording(path, self.source))
         hints = result.recording.hints() if self.boxes else {}
         ids: dict[int, int] = {}  # counted afresh, so that they do not depend on what this process saw before
         for frame in result.recording.frames():
             found = self._recognizer.process(frame, hints=hints.get(frame.index, ()))
             found = [replace(one, track_id=ids.setdefault(one.track_id, len(ids))) for one in found]
-            result.objects[frame.index] = found
+            result.objects[frame.index], result.camera, result.bounds = found, frame.camera, frame.bounds
             if watch:
                 watch(result.recording, frame, found)
-        result.seconds = time.perf_counter() - start
         return result
 
     def replay_all(self, paths: Sequence[Path], jobs: int = 1) -> Iterator[Replay]:

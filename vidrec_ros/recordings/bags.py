@@ -12,9 +12,9 @@ from vidrec_ros.geometry import Array, Camera
 from vidrec_ros.recordings.calibration import read_camera
 from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
-from vidrec_ros.recordings.storage import Message, read_messages
+from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
 from vidrec_ros.recordings.tf import TransformBuffer, TransformError
-from vidrec_ros.recordings.topics import IMAGE_KINDS, INFO_KIND, TF_KIND, Topic, choose_image_topic, choose_info_topic
+from vidrec_ros.recordings.topics import IMAGE_KINDS, INFO_KIND, Topic, choose_image_topic, choose_info_topic
 from vidrec_ros.settings import SourceSettings
 
 
@@ -27,10 +27,14 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
             topic.count += 1
             if topic.kind in IMAGE_KINDS:
                 topic.add_image(message.parse())
+            elif topic.kind not in (INFO_KIND, TF_KIND):
+                continue
+            elif (fields := message.parse()) is None:
+                warn(f"damaged messages on {topic.name} are skipped")
             elif topic.kind == INFO_KIND:
-                topic.add_calibration(message.parse())
-            elif topic.kind == TF_KIND and (transforms := message.parse()):
-                tf.add_message(transforms, static=topic.name.endswith("tf_static"))
+                topic.add_calibration(fields)
+            else:
+                tf.add_message(fields, static=topic.name.endswith("tf_static"))
     return list(topics.values()), tf
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,24 @@ from vidrec_ros.geometry import Array, Camera
 
 _FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
 _PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "")
+
+
+@dataclass(frozen=True, eq=False)
+class TurnedCamera(Camera):
+    """A rectified image of a stereo pair, whose plane is turned by R against the optical frame."""
+
+    rotation: Array = field(default_factory=lambda: np.eye(3))
+
+    @property
+    def is_pinhole(self) -> bool:
+        return False
+
+    def project(self, points: Array) -> Array:
+        return super().project(points @ self.rotation.T)
+
+    def rays(self, pixels: Array) -> Array:
+        rays = super().rays(pixels) @ self.rotation
+        return rays / rays[:, 2:]
 
 
 def camera_from_info(message: Any, width: int, height: int, rectified: bool = False) -> Camera | None:
@@ -35,7 +54,11 @@ def read_camera(message: Any, width: int, height: int, rectified: bool = False) 
     # A binned pixel's centre lies in the middle of the sensor pixels that it covers.
     matrix[:2, 2] -= np.array([roi.x_offset, roi.y_offset]) + (binning - 1) / 2
     matrix[:2] /= binning[:, None]
-    return Camera(matrix, np.zeros(0)) if rectified else Camera(matrix, *_lens(message))
+    if not rectified:
+        return Camera(matrix, *_lens(message))
+    rotation = np.array(message.r, float).reshape(3, 3)
+    turned = abs(np.linalg.det(rotation) - 1) < 0.01 and not np.allclose(rotation, np.eye(3))  # some leave R zero
+    return TurnedCamera(matrix, np.zeros(0), rotation=rotation) if turned else Camera(matrix, np.zeros(0))
 
 
 def _lens(message: Any) -> tuple[Array, bool]:

@@ -20,13 +20,22 @@ import zstandard
 from mcap import records
 from mcap.stream_reader import StreamReader
 from rosbags.rosbag1.reader import Header, RecordType, decompressors, read_bytes, read_uint32
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from vidrec_ros.errors import VidrecError
 
 MAX_RECORD_BYTES = 2**30
+TF_KIND = "tf2_msgs/msg/TFMessage"
 _MCAP, _SQLITE, _ROS1, _ZSTD = b"\x89MCAP", b"SQLite format 3", b"#ROSBAG V2.0\n", b"\x28\xb5\x2f\xfd"
-_typestore = cache(get_typestore)
+
+
+@cache
+def _typestore(ros1: bool) -> Typestore:
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    if TF_KIND not in store.types:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF_KIND))
+    return store
 
 
 class Message(NamedTuple):
@@ -39,10 +48,10 @@ class Message(NamedTuple):
         """The fields of a standard message, under their ROS 2 names; None if it is damaged."""
         try:
             if self.ros1:
-                fields = vars(_typestore(Stores.ROS1_NOETIC).deserialize_ros1(self.data, self.kind))
+                fields = vars(_typestore(True).deserialize_ros1(self.data, self.kind))
                 return SimpleNamespace(**{name.lower(): value for name, value in fields.items()})
             data = _unzstd(io.BytesIO(self.data)).read(MAX_RECORD_BYTES) if self.data[:4] == _ZSTD else self.data
-            return _typestore(Stores.ROS2_HUMBLE).deserialize_cdr(data, self.kind)
+            return _typestore(False).deserialize_cdr(data, self.kind)
         except Exception:  # generated code fails on bad bytes in many ways
             return None
 
@@ -112,7 +121,9 @@ def _read_sqlite(database: sqlite3.Connection, topic: str | None) -> Iterator[Me
     database.execute("PRAGMA writable_schema = ON")  # or SQLite refuses a file that is shorter than its header says
     topics = {number: rest for number, *rest in database.execute("SELECT id, name, type FROM topics")}
     wanted = ",".join(str(int(number)) for number, (name, _) in topics.items() if topic in (None, name))
-    for number, data in database.execute(f"SELECT topic_id, data FROM messages WHERE topic_id IN ({wanted})"):
+    # Not a WHERE: sqlite3 reads one row ahead, and would lose the topic's last message before a cut.
+    query = f"SELECT topic_id, CASE WHEN topic_id IN ({wanted}) THEN data END FROM messages"
+    for number, data in database.execute(query):
         yield Message(topics[number][0], topics[number][1], data)
 
 
@@ -152,4 +163,4 @@ def _read_ros1(file: BinaryIO, connections: dict[int, tuple[str, str]]) -> Itera
 
 def _ros2_name(kind: str) -> str:
     package, name = kind.partition("/")[0], kind.rpartition("/")[2]
-    return "tf2_msgs/msg/TFMessage" if kind == "tf/tfMessage" else f"{package}/msg/{name}"
+    return TF_KIND if kind == "tf/tfMessage" else f"{package}/msg/{name}"

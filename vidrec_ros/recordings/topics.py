@@ -15,8 +15,7 @@ from vidrec_ros.recordings.tf import frame_name, stamp_of
 
 IMAGE_KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_KIND = "sensor_msgs/msg/CameraInfo"
-TF_KIND = "tf2_msgs/msg/TFMessage"
-_NOT_THE_CAMERA = re.compile(r"(^|[/_])(depth|disparity|infra(red)?\d*|ir\d*|debug)($|[/_])", re.IGNORECASE)
+_NOT_THE_CAMERA = re.compile(r"(^|[/_])(depth(?!_cam)|disparity|infra(red)?\d*|ir\d*|debug)($|[/_])", re.IGNORECASE)
 
 
 @dataclass
@@ -51,7 +50,7 @@ class Topic:
         self.colour = bool(np.ptp(image[::8, ::8], axis=2).any())
 
     def add_calibration(self, message: Any) -> None:
-        if message is not None and not (self.calibrations and _values(message) == _values(self.calibrations[-1])):
+        if not (self.calibrations and _values(message) == _values(self.calibrations[-1])):
             self.frame_id = frame_name(message.header.frame_id)
             self.stamps.append(stamp_of(message))
             self.calibrations.append(message)
@@ -63,10 +62,10 @@ def _values(info: Any) -> tuple[Any, ...]:
 
 
 def choose_image_topic(topics: list[Topic], requested: str) -> Topic:
-    """Colour goes before grey, by what the images hold. Names only break a tie."""
+    """Both colour and a camera's name speak for a topic. Where they disagree, the user chooses."""
 
-    def rank(topic: Topic) -> tuple[bool, ...]:
-        return not topic.depth, topic.size is not None, topic.colour, not _NOT_THE_CAMERA.search(topic.name)
+    def rank(topic: Topic) -> tuple[int, ...]:
+        return not topic.depth, topic.colour + (not _NOT_THE_CAMERA.search(topic.name)), topic.size is not None
 
     images = [topic for topic in topics if topic.kind in IMAGE_KINDS]
     if not images:

@@ -1,0 +1,51 @@
+"""`vidrec evaluate`."""
+
+from __future__ import annotations
+
+import math
+from argparse import Namespace
+from dataclasses import asdict
+
+import numpy as np
+
+from vidrec_ros.cli.console import print_warnings, progress_bar
+from vidrec_ros.cli.recognize import replayer_from
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.evaluation.evaluate import evaluate
+from vidrec_ros.evaluation.figures import Requirement
+from vidrec_ros.evaluation.report import show, summarise, write_report
+from vidrec_ros.evaluation.truth import TruthFrame
+from vidrec_ros.files import check_writable
+from vidrec_ros.geometry import rigid, rotation_from_vector
+
+
+def run(args: Namespace) -> None:
+    requirements, truth_frame = list(map(Requirement.parse, args.require)), _truth_frame(args)
+    check_writable(args.output / "report.json")
+    replayer = replayer_from(args)
+    with progress_bar() as progress:
+        options = {"folds": args.folds, "weights": args.weights, "jobs": args.jobs}
+        evaluation = evaluate(replayer, args.data, truth_frame=truth_frame, progress=progress, **options)
+
+    summary = summarise(evaluation)
+    figures = summary["figures"] | summary["speed"]
+    shortfalls = [line for requirement in requirements if (line := requirement.shortfall(figures))]
+    about = {"model": str(args.model), "data": str(args.data), "settings": asdict(replayer.settings)}
+    write_report(args.output, evaluation, about | {"folds": args.folds, "shortfalls": shortfalls} | summary)
+
+    print_warnings(evaluation.warnings)
+    for name, value in figures.items():
+        print(f"{name:34}{show(value):>9}")
+    print(f"\nWrote {args.output / 'report.html'} and report.json.")
+    if shortfalls:
+        raise VidrecError(f"{args.model}: falls short: {'; '.join(shortfalls)}")
+
+
+def _truth_frame(args: Namespace) -> TruthFrame | None:
+    if not args.truth_frame:
+        if args.truth_offset:
+            raise VidrecError("--truth-offset is relative to a frame; name it with --truth-frame")
+        return None
+    offset = args.truth_offset or [0.0] * 6
+    roll, pitch, yaw = map(rotation_from_vector, np.diag(list(map(math.radians, offset[3:]))))
+    return TruthFrame(args.truth_frame, rigid(yaw @ pitch @ roll, offset[:3]))

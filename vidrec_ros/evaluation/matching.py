@@ -1,0 +1,80 @@
+"""Pairing a replay's answers with the truth."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+from vidrec_ros import metrics
+from vidrec_ros.evaluation.replay import Replay
+from vidrec_ros.evaluation.truth import Truth
+from vidrec_ros.frame import ObjectPose
+
+MIN_IOU = 0.3
+MISS_DEG = 180.0
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """An object that should have been found, and what was."""
+
+    truth: Truth
+    found: ObjectPose | None
+    symmetry: int = 1
+    taken_for: str | None = None  # the class that was reported in its place
+
+    def view_error(self, symmetry: int = 1) -> float:
+        """In degrees."""
+        if not (self.found and self.found.viewpoint and self.truth.viewpoint):
+            return MISS_DEG
+        return math.degrees(metrics.view_error(self.found.viewpoint, self.truth.viewpoint, symmetry))
+
+    def pose_error(self) -> tuple[float, float]:
+        """In millimetres and degrees."""
+        if self.found is None or self.found.pose is None or self.truth.pose is None:
+            return math.inf, MISS_DEG
+        shift, turn = metrics.pose_error(self.found.pose, self.truth.pose)
+        return 1000 * shift, math.degrees(turn)
+
+
+@dataclass(eq=False)
+class ScoredFrame:
+    index: int
+    targets: list[Case] = field(default_factory=list)
+    bystanders: list[Case] = field(default_factory=list)
+    phantoms: list[ObjectPose] = field(default_factory=list)  # answers that match no taught object, or one twice
+
+
+@dataclass(eq=False)
+class Scored:
+    """One recording's frames."""
+
+    name: str
+    replay: Replay
+    frames: list[ScoredFrame]
+
+    @property
+    def targets(self) -> list[Case]:
+        return [case for frame in self.frames for case in frame.targets]
+
+
+def score_frame(index: int, truths: list[Truth], objects: list[ObjectPose], symmetries: dict[str, int]) -> ScoredFrame:
+    """`symmetries` has an entry for each taught class. The most confident answer is matched first."""
+    frame = ScoredFrame(index, phantoms=sorted(objects, key=lambda found: -found.confidence))
+    pairs = []
+    for truth in (truth for truth in truths if truth.class_name in symmetries):
+        alike = [found for found in frame.phantoms if found.class_name == truth.class_name]
+        match = next((found for found in alike if _overlaps(found, truth)), None)
+        claimed = [match] if match else alike if truth.hidden else []
+        frame.phantoms = [found for found in frame.phantoms if found not in claimed]
+        if not truth.hidden and (truth.target or not truth.small):
+            pairs.append((truth, match))
+    for truth, match in pairs:
+        rival = None if match else next((one.class_name for one in frame.phantoms if _overlaps(one, truth)), None)
+        group = frame.targets if truth.target else frame.bystanders
+        group.append(Case(truth, match, symmetries[truth.class_name], rival))
+    return frame
+
+
+def _overlaps(found: ObjectPose, truth: Truth) -> bool:
+    return truth.box is None or found.box.iou(truth.box) >= MIN_IOU
