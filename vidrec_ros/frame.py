@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -26,6 +26,17 @@ class Frame:
     @property
     def bounds(self) -> Box:
         return Box(0, 0, self.image.shape[1], self.image.shape[0])
+
+    @cached_property
+    def lens(self) -> Camera:
+        """The calibration, or else an ordinary lens."""
+        return self.camera or Camera.nominal(*self.image.shape[1::-1])
+
+    @cached_property
+    def halved(self) -> Frame:
+        """The next level of the image pyramid: its pixel (u, v) is this one's (2u, 2v)."""
+        camera = self.camera and replace(self.camera, matrix=self.camera.matrix * [[0.5], [0.5], [1]])
+        return replace(self, image=cv2.pyrDown(self.image), camera=camera)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+"""The one recognizer that the nodes, the command line and the Python API share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+from vidrec_ros.features.learned import Network
+from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.geometry import Box
+from vidrec_ros.model import Model
+from vidrec_ros.recognition.centre import CentreFinder
+from vidrec_ros.recognition.finder import Finder
+from vidrec_ros.recognition.windows import Windows
+from vidrec_ros.settings import RecognizerSettings, TrackerSettings
+from vidrec_ros.tracking.tracker import Tracker
+
+MAX_GAP_NS = 2 * 10**9  # after a longer one, the earlier frames say nothing about this one
+
+
+class Recognizer:
+    """Give it one camera's frames in order. With an executor, searches of the whole image run there."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: RecognizerSettings = RecognizerSettings(),
+        *,
+        tracker: TrackerSettings = TrackerSettings(),
+        executor: Executor | None = None,
+    ) -> None:
+        self.model, self.settings = model, settings
+        network = Network.from_model(model, settings.provider) if model.settings.uses_network else None
+        self._finder: Finder | CentreFinder
+        if network and model.settings.finder == "search":
+            self._finder = Finder(model, settings, network, executor)
+        else:
+            self._finder = CentreFinder(model, settings)
+        self._windows = Windows(model, settings, network)
+        self._tracker = Tracker(tracker)
+        self._last: Frame | None = None
+
+    def reset(self) -> None:
+        """Forget all objects and trajectories."""
+        for part in (self._tracker, self._finder, self._windows):
+            part.reset()
+        self._last = None
+
+    def process(self, frame: Frame, tracks: Tracks | None = None, hints: Sequence[Box] = ()) -> list[ObjectPose]:
+        """The objects in this frame, the surest first. Without `tracks`, it runs a tracker of its own."""
+        if self._last and not self._continues(self._last, frame):
+            self.reset()
+        self._last = frame
+        if tracks is None:
+            tracks = self._tracker.update(frame)
+        objects = self._finder.update(frame, tracks, hints)
+        return sorted(self._windows.update(frame, tracks, objects), key=lambda found: -found.confidence)
+
+    @staticmethod
+    def _continues(last: Frame, frame: Frame) -> bool:
+        return frame.image.shape == last.image.shape and 0 <= frame.stamp_ns - last.stamp_ns <= MAX_GAP_NS

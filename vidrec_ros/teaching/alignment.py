@@ -1,0 +1,2 @@
+def align(lessons, network, step):
+    return len(lessons)

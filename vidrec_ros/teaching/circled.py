@@ -1,0 +1,212 @@
+"""Teach from a recording with TF: the object is what the camera circles."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.features.learned import PATCH, Network
+from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import Array, Box, Viewpoint, invert, rigid, transform, unit
+from vidrec_ros.recognition.gaze import MAP_STEP
+from vidrec_ros.recognition.views import DEPTH_SIZE, VIEW_SIZE, View
+from vidrec_ros.recordings import Recording
+from vidrec_ros.teaching.calibration import LENGTH, Calibration, Pieces, calibrate, follow
+from vidrec_ros.teaching.hull import Hull, Sight, carve
+from vidrec_ros.teaching.keyframes import sharpest
+from vidrec_ros.teaching.lesson import MAX_VIEWS, Lesson, Step
+from vidrec_ros.teaching.orbit import circled_point, in_steps, spread_out
+from vidrec_ros.teaching.segmentation import describe_patches, fixed_parts, grown, log_odds, novelty, shrink, split
+from vidrec_ros.teaching.table import Table, find_table
+
+MIN_ARC = math.radians(40)
+VIEW_SPACING, TRACKING_STEP = math.radians(3), math.radians(1.5)
+MAX_TRACKED_FRAMES = 600
+OVERVIEWS, CARVING_VIEWS = 24, 64
+CROP = 14 * PATCH
+MIN_AGREEMENT = 0.65  # overlap between the carved shape and what each view takes for the object
+
+
+def is_circled(recording: Recording) -> bool:
+    """Whether the camera moves far enough, by its TF, to isolate an object."""
+    return len(path := camera_path(recording)[1]) > 1 and arc(path[:, :3, 2]) >= MIN_ARC
+
+
+def camera_path(recording: Recording) -> tuple[Array, Array]:
+    """The frames that have TF, and their (N, 4, 4) poses."""
+    poses = {n: pose for n, stamp in enumerate(recording.stamps) if (pose := recording.camera_pose(stamp)) is not None}
+    return np.array(list(poses)), np.array(list(poses.values()))
+
+
+def arc(directions: Array) -> float:
+    extremes = directions[spread_out(directions, 8, 0)]
+    return math.acos(np.clip((extremes @ extremes.T).min(), -1, 1))
+
+
+def learn_circled(recording: Recording, network: Network | None, step: Step) -> Lesson:
+    indices, cameras = camera_path(recording)
+    centre, looking = circled_point(cameras)
+    indices, offsets = indices[looking], cameras[looking, :3, 3] - centre
+    if len(indices) < LENGTH or arc(unit(offsets)) < MIN_ARC:
+        raise no_object(recording, "the camera does not keep looking at one point")
+
+    pieces = follow(recording, indices[in_steps(unit(offsets), TRACKING_STEP)[:MAX_TRACKED_FRAMES]])
+    step(0.2)
+    calibration = Calibration() if recording.why_uncalibrated else calibrate(recording, pieces)
+    frames = [
+        replace(frame, fixed_from_camera=pose)
+        for frame in sharpest(recording, indices, unit(offsets), MAX_VIEWS, VIEW_SPACING)
+        if (pose := calibration.camera_pose(recording, frame.stamp_ns)) is not None
+    ]
+    fixed = Frame(fixed_parts([frame.image for frame in frames[:OVERVIEWS]]).astype(np.uint8), 0)
+    distance = float(np.median(np.linalg.norm(offsets, axis=1)))
+
+    step(0.3)
+    hull = rough_hull(frames[:OVERVIEWS], centre, distance, fixed, network)
+    if hull is None:
+        raise no_object(recording, "nothing stands out where the camera looks")
+    step(0.45)
+    table = find_table(frames[:OVERVIEWS], hull.bounds)
+    landmarks = well_placed(recording, pieces, calibration)
+    hull, agreement = fine_hull(frames[:CARVING_VIEWS], hull, table, fixed, landmarks, network, step)
+    if hull is None or hull.cut_off or agreement < MIN_AGREEMENT:
+        raise no_object(recording, "the views do not agree on the outline of one object")
+
+    bounds = hull.bounds
+    if table is not None and bounds[0, 2] < table.height + 0.2 * (bounds[1, 2] - table.height):
+        bounds[0, 2] = table.height
+    if (size := bounds[1] - bounds[0])[2] < 0.04 * size.max():
+        raise no_object(recording, "what the camera circles is flat")
+    fixed_from_object = rigid(np.eye(3), bounds.mean(0))
+    shape = np.vstack([hull.sparse, [*bounds.mean(0)[:2], bounds[0, 2]]])
+    lesson = Lesson(recording, calibration=calibration, hull=shape - bounds.mean(0))
+    for frame in sorted(frames, key=lambda frame: frame.index):
+        if view := view_of(Sight.around(frame, hull.sparse), hull, fixed):
+            lesson.views.append(view.reframed(invert(fixed_from_object)))
+    if len(lesson.views) < 3:
+        raise no_object(recording, "it is cut off or hidden in nearly every frame")
+    source = next(recording.frames({frames[0].index}))
+    for index in indices.tolist():
+        if (pose := calibration.camera_pose(recording, recording.stamps[index])) is not None:
+            box = Box.around(source.lens.project(transform(invert(pose), hull.sparse)))
+            if box.intersection(source.bounds).area > 0.7 * box.area:
+                lesson.boxes[index] = box.intersection(source.bounds)
+                lesson.viewpoints[index] = Viewpoint.from_direction(pose[:3, 3] - bounds.mean(0))
+    return lesson
+
+
+def no_object(recording: Recording, reason: str) -> VidrecError:
+    return VidrecError(
+        f"{recording.path}: no object can be isolated: {reason}; circle one object that stands alone, "
+        "whole and near the middle of the image, or give boxes in a label file"
+    )
+
+
+def well_placed(recording: Recording, pieces: Pieces, calibration: Calibration) -> dict[int, Array]:
+    """Triangulated points that can be trusted, by the stamp of a frame that sees them."""
+    if calibration.residual is None:
+        return {}
+    points, misses = pieces.triangulate(recording, calibration)
+    good = np.nan_to_num(np.linalg.norm(misses, axis=2).max(1), nan=1.0) < 1.5 * calibration.residual
+    middles = np.array(pieces.stamps)[pieces.starts + LENGTH // 2]
+    return {stamp: points[good & (middles == stamp)].astype(np.float32) for stamp in np.unique(middles).tolist()}
+
+
+def unseen(sight: Sight, fixed: Frame, size: int) -> Array:
+    """The crop's pixels that lie outside the image, or on a part fixed to the camera."""
+    places = sight.gaze.pixels(sight.frame, size // MAP_STEP).astype(np.float32).reshape(size // MAP_STEP, -1, 2)
+    places = cv2.resize(places, (size, size))
+    return cv2.remap(fixed.image, places, None, cv2.INTER_NEAREST, None, cv2.BORDER_CONSTANT, 1).astype(bool)
+
+
+def votes_of(sights: list[Sight], masks: Array, fixed: Frame) -> Array:
+    hidden = np.array([unseen(sight, fixed, masks.shape[1]) for sight in sights])
+    return np.where(hidden, 0, np.where(masks, 1, -1)).astype(np.int8)
+
+
+def rough_hull(
+    frames: list[Frame], centre: Array, distance: float, fixed: Frame, network: Network | None
+) -> Hull | None:
+    """Carve from whatever is unlike the surroundings."""
+    strange = novelty([frame.image for frame in frames], network)
+    reach = 0.42 * distance * max(frames[0].image.shape) / frames[0].lens.focal
+    sights = [Sight.around(frame, centre + reach * np.vstack([np.eye(3), -np.eye(3)]), 1.2) for frame in frames]
+    masks = []
+    for sight, patches in zip(sights, strange, strict=True):
+        places = sight.gaze.pixels(sight.frame, 64) * patches.shape[::-1] / sight.frame.image.shape[1::-1] - 0.5
+        masks.append(cv2.remap(patches, places.astype(np.float32).reshape(64, 64, 2), None, cv2.INTER_LINEAR))
+    # What is often out of sight is not what the camera circles.
+    votes = np.where(votes_of(sights, np.array(masks) > split(strange), fixed) > 0, 1, -1).astype(np.int8)
+    return carve(sights, votes, centre + reach * np.array([[-1], [1]]), 64**3, 0.3)
+
+
+def fine_hull(
+    frames: list[Frame],
+    hull: Hull,
+    table: Table | None,
+    fixed: Frame,
+    landmarks: dict[int, Array],
+    network: Network | None,
+    step: Step,
+) -> tuple[Hull | None, float]:
+    """Learn the object's look from the hull and carve the hull from that look, in turns."""
+    agreement = 0.0
+    for count, widen, rounds in ((OVERVIEWS, 1.35, (0.2, 0.15, 0.15)), (len(frames), 1.3, (0.1, 0.07))):
+        sights = [Sight.around(frame, hull.sparse, widen) for frame in frames[:count]]
+        crops = np.array([sight.gaze.crop(sight.frame, CROP) for sight in sights])
+        patches = np.array([describe_patches(crop, network) for crop in crops])
+        visible = ~np.array([unseen(sight, fixed, CROP) for sight in sights])
+        surface = np.array([known_surface(sight, landmarks, hull) for sight in sights])
+        covered = np.zeros(visible.shape, np.float32)
+        if table:
+            covered[:] = [table.evidence(sight, crop) for sight, crop in zip(sights, crops, strict=True)]
+        for dissent in rounds:
+            step(0.95 - 2 * dissent)
+            outlines = np.array([np.isfinite(hull.depth(sight, CROP)) for sight in sights])
+            inside = np.array([grown(outline, -4) for outline in outlines]) & (covered > -0.5)
+            # A thin part that the hull has lost must not be learnt as background, or it never comes back.
+            near = np.array([cv2.dilate(outline.view(np.uint8), np.ones((41, 41))) for outline in outlines]) > 0
+            outside = ~(np.array([grown(outline, 2) for outline in outlines]) | near & (covered > 0.5)) | (
+                covered < -0.5
+            )
+            masks = log_odds(crops, patches, inside & visible, outside & visible) + 3 * covered > 0
+            margin = (widen - 1) / 2 * np.ptp(hull.bounds, axis=0).max()
+            bounds = hull.bounds + np.array([[-margin], [margin]])
+            if table is not None:
+                bounds[0, 2] = table.height
+            carved = carve(sights, votes_of(sights, masks, fixed), bounds, 100**3, dissent, surface, table is not None)
+            if carved is None:
+                return None, 0.0
+            hull, masks = carved, masks & visible & near
+            agreement = float((masks & outlines).sum() / max(1, (masks | outlines & visible).sum()))
+    return hull, agreement
+
+
+def known_surface(sight: Sight, landmarks: dict[int, Array], hull: Hull) -> Array:
+    """The depth up to which triangulated points show this crop to be empty. Outlines alone leave flat faces domed."""
+    if not landmarks:
+        return np.zeros((CROP, CROP), np.float32)
+    stamp = min(landmarks, key=lambda stamp: abs(stamp - sight.frame.stamp_ns))
+    low, high = hull.bounds
+    points = landmarks[stamp][((landmarks[stamp] > low) & (landmarks[stamp] < high)).all(1)]
+    depth = cv2.erode(sight.nearest_depth(points, CROP), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11)))
+    return np.where(depth < 1e30, depth - 0.025 * (high - low).max(), 0)
+
+
+def view_of(sight: Sight, hull: Hull, fixed: Frame) -> View | None:
+    """With the fixed frame for its object frame. None where much of the object is out of sight."""
+    depth = hull.depth(sight, VIEW_SIZE)
+    outline = np.isfinite(depth)
+    mask = outline & ~unseen(sight, fixed, VIEW_SIZE)
+    if mask.sum() <= 0.8 * outline.sum():
+        return None
+    nearest = ndimage.distance_transform_edt(~grown(outline, -1), return_distances=False, return_indices=True)
+    depth = np.nan_to_num(depth[tuple(nearest)], posinf=float(depth[outline].mean()))
+    depth = shrink(cv2.medianBlur(depth, 5), DEPTH_SIZE, DEPTH_SIZE)
+    image = sight.gaze.crop(sight.frame, VIEW_SIZE)
+    return View.of(image, mask, depth, sight.gaze_from_fixed, sight.gaze.spread, sight.frame.index)

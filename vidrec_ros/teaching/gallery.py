@@ -1,0 +1,2 @@
+def fit_gallery(classes, network, jobs, step):
+    return {}

@@ -1,0 +1,2 @@
+def detect_symmetry(lesson):
+    return 1
