@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -13,6 +14,7 @@ import numpy as np
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.files import write_file
 from vidrec_ros.geometry import turn_between
 from vidrec_ros.model import Model, TaughtClass, is_model, load_model
 from vidrec_ros.recordings import Recording, open_recording
@@ -40,6 +42,17 @@ def _model(model: Model, path: Path, folder: Path | None) -> Lines:
     yield "Settings", ", ".join(f"{name}={value}" for name, value in asdict(model.settings).items())
     for taught in model.classes:
         yield "Class", f"{taught.name}: {', '.join(_facts(taught))}"
+    yield from _pictures(model, folder or path.parent, path.stem)
+
+
+def _pictures(model: Model, folder: Path, stem: str) -> Lines:
+    from vidrec_ros.evaluation.manifolds import draw_class  # Matplotlib takes long to load
+
+    for taught in model.classes:
+        name = re.sub(r"[/\\%\0]", lambda match: f"%{ord(match[0]):02X}", taught.name)
+        for kind, png in draw_class(taught, model.settings).items():
+            write_file(path := folder / f"{stem}-{name}-{kind}.png", png)
+            yield kind.capitalize(), str(path)
 
 
 def _facts(taught: TaughtClass) -> Iterator[str]:

@@ -13,8 +13,9 @@ from vidrec_ros.geometry import Array, Box, unit
 if TYPE_CHECKING:
     from vidrec_ros.features.learned import Network
 
-SIDE = 64  # pixels across the square
+SIDE = 96  # pixels across the square
 CELLS = 8  # SIFT cells across it
+PIXELS = 32  # across it, where the pixels are the descriptor
 MARGIN = 0.08  # around the box, so that the object's outline is an edge
 
 
@@ -28,7 +29,7 @@ def describe_box(name: str, frame: Frame, box: Box, network: Network | None = No
         square = _edges(square)
     if name in ("sift", "edge-sift"):
         return unit(dense_sift(square)[::2, ::2].ravel())
-    pixels = cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
+    pixels = cv2.resize(square, (PIXELS, PIXELS), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     return unit(pixels - pixels.mean())
 
 
@@ -44,10 +45,10 @@ def crop(image: Array, box: Box, side: int) -> Array:
     return cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)
 
 
-def orientation_channels(grey: Array, bins: int, *, signed: bool, power: float = 1.0) -> Array:
+def orientation_channels(grey: Array, bins: int, *, signed: bool) -> Array:
     """(H, W, bins): each pixel's gradient magnitude, shared between the two nearest of `bins` directions."""
     magnitude, angle = cv2.cartToPolar(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
-    magnitude = magnitude.ravel() ** power
+    magnitude = magnitude.ravel()
     position = angle.ravel() * np.float32(bins / np.pi / (2 if signed else 1))
     below = np.floor(position)
     upper = magnitude * (position - below)
@@ -71,4 +72,4 @@ def dense_sift(square: Array, cells: int = CELLS) -> Array:
 
 def _edges(square: Array) -> Array:
     stretched = cv2.normalize(cv2.GaussianBlur(square, (0, 0), 0.8), None, 0, 255, cv2.NORM_MINMAX)
-    return cv2.GaussianBlur(cv2.Canny(stretched, 50, 120, L2gradient=True), (0, 0), 1.0)
+    return cv2.GaussianBlur(cv2.Canny(stretched, 30, 80, L2gradient=True), (0, 0), 1.0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,8 +18,7 @@ from vidrec_ros.model import Arrays
 from vidrec_ros.settings import TeachSettings
 
 COMPONENTS = 50
-PARZEN_WIDTHS = (0.02, 0.05, 0.1, 0.2, 0.4)  # tried, in units of the divergence to the nearest held-out density
-TRIALS = 60  # held-out windows on which they are tried
+FRAME_WIDTH = 0.25  # of the kernel that picks frames like a window's newest, in squared bandwidths
 SAME_VIEW = math.cos(math.radians(15))
 OTHER_VIEW = math.cos(math.radians(40))
 RIVAL_SHARE = 0.5  # of the best view's votes, from which another view makes the answer ambiguous
@@ -49,7 +48,7 @@ class Manifold:
 
     @classmethod
     def fit(cls, views: Views, sets: list[Array], settings: TeachSettings) -> Manifold:
-        """`sets` are indices into `views`: its segments or its patches."""
+        """`sets` are indices into `views`: see `Views.sets`."""
         order, sizes = np.concatenate(sets), np.array([len(members) for members in sets])
         starts = np.cumsum(sizes) - sizes
         mean, axes = principal_axes(views.descriptors, COMPONENTS)
@@ -68,10 +67,10 @@ class Manifold:
         if not views.known.all():
             clusters = k_means(embed(paths, settings.embedding, settings.embedding_dimensions), settings.view_clusters)
         directions = views.directions[order].astype(np.float32)
-        manifold = cls(
-            mean, axes, samples, directions, starts, np.array(bandwidth), paths, weights, np.array(0.1), clusters
+        width = _held_out_divergence(divergences, groups)
+        return cls(
+            mean, axes, samples, directions, starts, np.array(bandwidth), paths, weights, np.array(width), clusters
         )
-        return manifold._with_best_width(np.where(groups == groups[:, None], np.inf, divergences))
 
     def to_arrays(self) -> Arrays:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -79,6 +78,11 @@ class Manifold:
     @cached_property
     def densities(self) -> Densities:
         return Densities(self.samples, self.starts, float(self.bandwidth))
+
+    @property
+    def middles(self) -> Array:
+        """(S, 3) the direction of each density's middle frame."""
+        return self.directions[self.starts + self.densities.sizes // 2]
 
     def project(self, descriptors: Array) -> Array:
         return (descriptors - self.mean) @ self.axes
@@ -92,7 +96,9 @@ class Manifold:
         divergences = self.densities.divergences(window)
         if method == "nearest":  # No path is shorter than its first step, so the graph can't change the nearest.
             return np.eye(1, len(divergences), int(divergences.argmin()))[0]
-        return self._parzen(join(divergences, self.paths))
+        distances = join(divergences, self.paths)
+        votes = self.weights * np.exp((distances.min() - distances) / self.width)
+        return votes / votes.sum()
 
     def typical_densities(self) -> Array:
         """Those to show: each cluster's most central, or else a few that lie far apart."""
@@ -104,15 +110,11 @@ class Manifold:
             chosen.append(int(self.paths[chosen].min(0).argmax()))
         return np.unique(chosen)
 
-    def _parzen(self, distances: Array) -> Array:
-        votes = self.weights * np.exp((distances.min() - distances) / self.width)
-        return votes / votes.sum()
-
     def _decide(self, votes: Array, newest: Array) -> Estimate:
         # The densities say roughly where the window is. Their frames that look like its newest say where it ends.
         sizes = self.densities.sizes
         unlike = squared_distances(newest[None], self.samples)[0] / self.bandwidth**2
-        logs = np.repeat(np.log(votes / sizes + 1e-300), sizes) - unlike / self.width
+        logs = np.repeat(np.log(votes / sizes + 1e-300), sizes) - unlike / FRAME_WIDTH
         best = np.argsort(-logs)[:CANDIDATES]
         shares = np.exp(logs[best] - logs[best[0]])
         shares /= shares.sum()
@@ -131,25 +133,11 @@ class Manifold:
         alternatives = (Viewpoint.from_direction(directions[rivals.argmax()]),) if ambiguous else ()
         return Estimate(viewpoint, None, min(1.0, float(support[mode])), alternatives)
 
-    def _with_best_width(self, held_out: Array) -> Manifold:
-        """`held_out` has the divergences between densities, infinite within a group."""
-        if np.isinf(held_out).all():
-            return self
-        unit_width = max(float(np.median(held_out.min(1))), 1e-3)
-        newest = self.starts + self.densities.sizes - 1
-        labelled = np.flatnonzero(~np.isnan(self.directions[newest, 0]))
-        trials = np.random.default_rng(0).permutation(labelled)[:TRIALS]
-        distances = [np.where(np.isinf(held_out[i]), np.inf, join(held_out[i], self.paths)) for i in trials]
 
-        def miss(manifold: Manifold) -> float:
-            total = 0.0
-            for sample, distance in zip(newest[trials], distances, strict=True):
-                found = manifold._decide(manifold._parzen(distance), self.samples[sample])
-                right = found.viewpoint and found.viewpoint.direction @ self.directions[sample] > SAME_VIEW
-                total += (found.share - bool(right)) ** 2 + (not right)
-            return total
-
-        return min((replace(self, width=np.array(width * unit_width)) for width in PARZEN_WIDTHS), key=miss)
+def _held_out_divergence(divergences: Array, groups: Array) -> float:
+    """How far a density usually is from the nearest one of another group."""
+    nearest = float(np.median(np.where(groups == groups[:, None], np.inf, divergences).min(1)))
+    return max(nearest, 0.1) if math.isfinite(nearest) else 1.0
 
 
 def _held_out_distance(samples: Array, groups: Array) -> float:

@@ -10,9 +10,11 @@ import numpy as np
 
 from vidrec_ros.features.vectors import squared_distances
 from vidrec_ros.geometry import Array
+from vidrec_ros.settings import TeachSettings
 
 CUT_TURN = math.radians(15)  # between two frames of a video
 CUT_CHANGE = 0.7  # of the usual distance between any two frames' descriptors
+MAX_SETS = 1300  # the geodesics' time grows with its cube
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +30,6 @@ class Views:
         return ~np.isnan(self.directions[:, 0])
 
     @cached_property
-    def steps(self) -> Array:
-        """(N - 1,) the change of appearance from each frame to the next."""
-        return np.linalg.norm(np.diff(self.descriptors, axis=0), axis=1)
-
-    @cached_property
     def usual_distance(self) -> float:
         some = self.descriptors[:: len(self.descriptors) // 200 + 1]
         return float(np.sqrt(np.median(squared_distances(some, some))))
@@ -41,9 +38,16 @@ class Views:
     def shots(self) -> list[Array]:
         """The indices of each stretch of continuous video. A still is a shot of its own."""
         turned = np.sum(self.directions[1:] * self.directions[:-1], 1) < math.cos(CUT_TURN)
-        changed = (self.steps > CUT_CHANGE * self.usual_distance) & ~(self.known[1:] & self.known[:-1])
+        steps = np.linalg.norm(np.diff(self.descriptors, axis=0), axis=1)
+        changed = (steps > CUT_CHANGE * self.usual_distance) & ~(self.known[1:] & self.known[:-1])
         cuts = turned | changed | (np.diff(self.recordings) != 0)
         return np.split(np.arange(len(self.recordings)), np.flatnonzero(cuts) + 1)
+
+    def sets(self, settings: TeachSettings) -> list[Array]:
+        """The frames of each density. Patches need angles for every frame."""
+        by_patch = settings.patch_deg and self.known.all()
+        sets = self.patches(math.radians(settings.patch_deg)) if by_patch else self.segments(settings.segment_length)
+        return sets[:: math.ceil(len(sets) / MAX_SETS)]
 
     def segments(self, length: int) -> list[Array]:
         return [segment for shot in self.shots for segment in np.array_split(shot, math.ceil(len(shot) / length))]

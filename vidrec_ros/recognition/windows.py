@@ -18,6 +18,7 @@ from vidrec_ros.sets.clips import points_in
 from vidrec_ros.sets.matcher import Matcher
 from vidrec_ros.sets.window import ClassWindow
 from vidrec_ros.settings import RecognizerSettings
+from vidrec_ros.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from vidrec_ros.features.learned import Network
@@ -46,6 +47,8 @@ class Windows:
     def update(self, frame: Frame, tracks: Tracks, objects: list[ObjectPose]) -> list[ObjectPose]:
         if not (self._manifolds or self._matcher):
             return objects
+        if self._matcher and self._length == 1:
+            tracks = Tracker().update(frame)  # Points carried over from the last frame would sway this one.
         for window in self._windows.values():
             window.unseen += 1
         objects = [self._revise(found, frame, tracks) for found in objects]

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.features.boxes import crop, describe_box
+from vidrec_ros.features.boxes import describe_box
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.manifold.manifold import Manifold
+from vidrec_ros.manifold.samples import Samples, thumbnail
 from vidrec_ros.manifold.spreading import spread
 from vidrec_ros.manifold.views import Views
 from vidrec_ros.model import Arrays, TaughtClass
@@ -30,10 +31,8 @@ if TYPE_CHECKING:
 
 # Per class. Longer teaching is thinned evenly.
 MAX_FRAMES = 3000
-MAX_DENSITIES = 1300
 MAX_CLIP_FRAMES = 400
 FEW_ANGLES = 0.8  # A recording with angles for less than this share of its frames has them spread.
-THUMBNAIL = 64
 
 
 def teach_windows(lessons: list[Lesson], settings: TeachSettings, network: Network | None) -> dict[str, Arrays]:
@@ -52,7 +51,7 @@ def teach_windows(lessons: list[Lesson], settings: TeachSettings, network: Netwo
         box = lessons[recording].boxes[frame.index]
         sources.append((recording, frame.index))
         descriptors.append(describe_box(settings.representation, frame, box, network))
-        thumbnails.append(crop(frame.image, box, THUMBNAIL))
+        thumbnails.append(thumbnail(frame.image, box))
         if settings.finder == "centre":
             templates.add(number, frame, box)
         if settings.uses_sets and number // length % clip_stride == 0:
@@ -70,19 +69,11 @@ def teach_windows(lessons: list[Lesson], settings: TeachSettings, network: Netwo
 
     parts = {}
     if unlabelled or settings.uses_manifold:
-        by_patch = settings.patch_deg and views.known.all()
-        sets = views.patches(math.radians(settings.patch_deg)) if by_patch else views.segments(length)
-        sets = sets[:: math.ceil(len(sets) / MAX_DENSITIES)]
+        sets = views.sets(settings)
         manifold = Manifold.fit(views, sets, settings)
-        densities = manifold.typical_densities()
-        shown = [sets[density][len(sets[density]) // 2] for density in densities]
+        captions = [f"{lessons[recording].recording.path.name}, frame {index}" for recording, index in sources]
         parts["manifold"] = manifold.to_arrays()
-        parts["samples"] = {
-            "densities": densities,
-            "images": np.array([thumbnails[number] for number in shown]),
-            "recordings": np.array([lessons[sources[number][0]].recording.path.name for number in shown]),
-            "frames": np.array([sources[number][1] for number in shown]),
-        }
+        parts["samples"] = vars(Samples.choose(manifold, sets, thumbnails, captions))
     if settings.uses_sets:
         clips = _cut_into_clips(points, views, length)
         if not any((frame.ids >= 0).any() for clip in clips for frame in clip):
