@@ -45,6 +45,11 @@ def rotation_vector(rotation: Array) -> Array:
     return cv2.Rodrigues(np.ascontiguousarray(rotation[:3, :3], float))[0].ravel()
 
 
+def nudged(pose: Pose, change: Array) -> Pose:
+    """Moved by a 6-vector about its own axes: position, then rotation."""
+    return pose @ rigid(rotation_from_vector(change[3:]), change[:3])
+
+
 def about_z(angle: float) -> Pose:
     return rigid(rotation_from_vector(UP * angle))
 

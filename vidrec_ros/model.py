@@ -32,6 +32,12 @@ class TaughtClass:
     symmetry: int = 1  # turns about z that look the same; 0: any turn
     grasps: dict[str, Pose] = field(default_factory=dict)  # object_from_tool
 
+    @property
+    def oriented(self) -> bool:
+        """Whether its views have angles. Only the search's views are asked; without angles, all are alike."""
+        turns = self.parts["views"]["pose"][:, :3, :3]
+        return bool(np.ptp(turns, axis=0).any())
+
 
 @dataclass(eq=False)
 class Model:

@@ -1,1 +1,128 @@
-class Finder: ...
+"""The default preset's finder: search now and then, and follow what was found in between."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
+from itertools import count
+
+from vidrec_ros.features.learned import Network
+from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.geometry import Box
+from vidrec_ros.model import Model
+from vidrec_ros.recognition.following import Followed
+from vidrec_ros.recognition.gallery import Gallery
+from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
+from vidrec_ros.recognition.schedule import LATEST_NS, SOONEST_NS, shows_something_new
+from vidrec_ros.recognition.search import Search, collide, mask_of
+from vidrec_ros.recognition.verification import Sighting, Verifier
+from vidrec_ros.settings import RecognizerSettings
+
+FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
+MAX_OBJECTS = 20
+LOOKS_PER_FRAME = 1  # with the network, at 30 Hz; more when frames are further apart
+PERIOD_NS = 33_000_000
+
+
+class Finder:
+    def __init__(self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | None) -> None:
+        self._verifier = Verifier(Gallery.from_model(model, network))
+        self._settings, self._executor, self._ids = settings, executor, count()
+        self._alone = settings.window == 1
+        self.reset()
+
+    def reset(self) -> None:
+        self._search = Search(self._verifier, thorough=self._alone and not self._executor)
+        self._objects: list[Followed] = []
+        self._last: Moment | None = None
+        self._searched: Moment | None = None
+        self._pending: Future[list[Sighting]] | None = None
+        self._eventful = False  # an object has come or gone since the last search began
+
+    def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
+        now = Moment(frame, tracks)
+        if self._alone:
+            self._objects = []
+        if self._last:
+            self._follow(self._last, now)
+        self._last = now
+        hints = [hint for hint in hints if hint.intersection(frame.bounds).area >= 1][:MAX_OBJECTS]
+        for hint in hints:
+            self._take_hint(frame, hint)
+        if not hints:
+            self._search_if_due(now)
+        self._objects = [one for one in self._objects if one.accepted or one.is_seen(frame)]
+        return [one.report(frame) for one in self._seen(frame)]
+
+    def _seen(self, frame: Frame) -> list[Followed]:
+        return [one for one in self._objects if one.is_seen(frame)]
+
+    def _follow(self, last: Moment, now: Moment) -> None:
+        frame, were_seen = now.frame, self._seen(last.frame)
+        self._objects = [one for one in self._objects if one.accepted and frame.stamp_ns - one.seen_ns < FORGET_NS]
+        looks = max(LOOKS_PER_FRAME, (frame.stamp_ns - last.frame.stamp_ns) // PERIOD_NS)
+        for one in sorted(self._objects, key=lambda one: one.looked_ns):
+            one.carry(last, now)
+            looks -= one.measure(frame, last.frame, may_look=looks > 0)
+        seen = sorted(self._seen(frame), key=lambda one: -one.sighting.evidence)
+        for number, one in enumerate(seen):
+            if any(
+                better in self._objects and collide(frame, one.sighting, better.sighting) for better in seen[:number]
+            ):
+                self._objects.remove(one)
+        self._eventful |= any(not one.is_seen(frame) for one in were_seen)
+
+    def _take_hint(self, frame: Frame, hint: Box) -> None:
+        if not any(one.is_sure and one.sighting.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
+            self._adopt(frame, self._search.in_hint(frame, hint))
+
+    def _search_if_due(self, now: Moment) -> None:
+        frame = now.frame
+        if self._pending and self._pending.done() and self._searched:
+            late, self._pending = self._pending.result(), None
+            for sighting in late:
+                self._catch_up(sighting, self._searched, now)
+        known = [one.sighting for one in self._seen(frame)]
+        if self._pending or not self._is_due(now, known):
+            return
+        self._searched, self._eventful = now, False
+        # An object in doubt stays open to a better explanation.
+        sure = [one.sighting for one in self._seen(frame) if one.is_sure]
+        if self._executor and not self._alone:
+            self._pending = self._executor.submit(self._search.run, frame, sure)
+        else:
+            for sighting in self._search.run(frame, sure):
+                self._adopt(frame, sighting)
+
+    def _is_due(self, now: Moment, known: list[Sighting]) -> bool:
+        if self._alone or self._searched is None:
+            return True
+        since = now.frame.stamp_ns - self._searched.frame.stamp_ns
+        if since < SOONEST_NS:
+            return False
+        unfinished = self._eventful or self._search.unfinished or since >= LATEST_NS
+        return unfinished or shows_something_new(self._searched, now, mask_of(now.frame, known))
+
+    def _catch_up(self, sighting: Sighting, then: Moment, now: Moment) -> None:
+        """Bring a result from an earlier frame up to this one. It counts only if it holds here too."""
+        metric = self._verifier.is_exact(sighting.label) and self._verifier.gallery.classes[sighting.label].size
+        motion = motion_of(sighting, then, now, by_tf(then.frame, now.frame, 1.0) if metric else None)
+        if (carried := sighting.carried(motion)).is_within(now.frame):
+            if (fresh := self._verifier.confirm(now.frame, carried)).accepted:
+                self._adopt(now.frame, fresh)
+                return
+        self._eventful = True
+
+    def _adopt(self, frame: Frame, sighting: Sighting) -> None:
+        rivals = [one for one in self._seen(frame) if collide(frame, sighting, one.sighting)]
+        if any(one.sighting.evidence >= sighting.evidence for one in rivals) or len(self._seen(frame)) >= MAX_OBJECTS:
+            return
+        box = sighting.box(frame)
+        hidden = [one for one in self._objects if not one.is_seen(frame)]
+        earlier = [one for one in rivals + hidden if one.sighting.label == sighting.label]
+        same = max(earlier, key=lambda one: one.sighting.box(frame).iou(box), default=None)
+        if same and same.sighting.box(frame).iou(box) > 0.1:
+            same.take(sighting, frame)
+        else:
+            self._objects.append(same := Followed(next(self._ids), sighting, frame, self._verifier, self._settings))
+        self._objects = [one for one in self._objects if one is same or one not in rivals]

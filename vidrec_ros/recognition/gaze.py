@@ -33,7 +33,7 @@ def sample(frame: Frame, pixels: Array, size: int) -> Array:
     side = math.isqrt(len(pixels))
     grid = pixels.astype(np.float32).reshape(side, side, 2)
     step = math.dist(grid[side // 2, 0], grid[side // 2, -1]) / size
-    while step > 1.7 and min(frame.image.shape[:2]) > 16:
+    while step > 2 and min(frame.image.shape[:2]) > 16:
         frame, grid, step = frame.halved, grid / 2, step / 2
     return cv2.remap(frame.image, cv2.resize(grid, (size, size)), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Camera, Pose, Viewpoint, invert, transform
+from vidrec_ros.geometry import Array, Camera, Pose, Viewpoint, invert, rigid, transform
 from vidrec_ros.model import Arrays
 from vidrec_ros.recognition.gaze import MAP_STEP, Gaze, cell_centres
 
@@ -52,6 +52,20 @@ class View:
     def gaze(self) -> Gaze:
         return Gaze(np.eye(3), self.spread)
 
+    @property
+    def radius(self) -> float:
+        """Half the crop's side, at the object."""
+        return float(self.spread * self.pose[2, 3])
+
+    @cached_property
+    def rim(self) -> Array:
+        """(N, 3) points of the object frame, along its outline."""
+        contour = max(cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+        corners = cv2.approxPolyDP(contour, 1, True)[:, 0]
+        columns, rows = (corners // MAP_STEP).T
+        rays = self.gaze.rays((corners + 0.5) * 2 / VIEW_SIZE - 1)
+        return transform(invert(self.pose), rays * self.depth[rows, columns, None])
+
     def surface(self) -> Array:
         """(DEPTH_SIZE ** 2, 3) points of the object frame, one for each cell of the depth map."""
         return transform(invert(self.pose), self.gaze.rays(cell_centres(DEPTH_SIZE)) * self.depth.reshape(-1, 1))
@@ -76,6 +90,12 @@ class View:
         centre = transform(camera_from_object @ invert(self.pose), np.array([0, 0, self.pose[2, 3]]))
         up = -camera_from_object[:3, :3] @ self.pose[1, :3]
         return Gaze.toward(centre, self.spread * self.pose[2, 3] / float(np.linalg.norm(centre)), up)
+
+    def scaled(self, factor: float) -> View:
+        """The same view, of an object that is larger by this factor."""
+        return replace(
+            self, depth=self.depth * np.float32(factor), pose=rigid(self.pose[:3, :3], self.pose[:3, 3] * factor)
+        )
 
     def reframed(self, new_from_old: Pose) -> View:
         """The same view, for another choice of the object frame."""

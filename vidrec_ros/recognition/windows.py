@@ -60,7 +60,8 @@ class Windows:
         if found.track_id not in self._windows:
             # A longer window than the teaching segments would be a density of another shape.
             boxes: deque[Array] = deque(maxlen=min(self._length, settings.segment_length))
-            self._windows[found.track_id] = _Window(boxes, self._matcher and ClassWindow(self._matcher, self._length))
+            points = ClassWindow(self._matcher, self._length) if self._matcher else None
+            self._windows[found.track_id] = _Window(boxes, points)
         window = self._windows[found.track_id]
         window.unseen = 0
 

@@ -52,10 +52,11 @@ def split(values: Array) -> float:
     return (cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] + 0.5) * top / 255
 
 
-def log_odds(images: Array, patches: Array, inside: Array, outside: Array) -> Array:
+def log_odds(images: Array, patches: Array, inside: Array, outside: Array, purges: int = 0) -> Array:
     """(N, H, W) log odds of being the object, learnt from masks of pixels that probably are, and are not.
 
     The patches say what a region is and the colours say exactly where it ends.
+    Each purge discounts the background's colours among the object's, for `inside` masks that are too wide.
     """
     count, rows, columns, _ = patches.shape
     height, width = images.shape[1:3]
@@ -72,7 +73,10 @@ def log_odds(images: Array, patches: Array, inside: Array, outside: Array) -> Ar
     bins = colour_bins(images)
     object_colours = histogram(bins[inside & (regions > 0)])
     other_colours = histogram(bins[outside & (regions < 0.8)])
-    colours = np.clip(np.log(object_colours / other_colours), -4, 4)[bins]
+    for _ in range(purges):
+        own, other = object_colours / object_colours.sum(), other_colours / other_colours.sum()
+        object_colours = object_colours * own / (own + other) + 1
+    colours = np.clip(np.log(object_colours / other_colours), -4 - purges / 2, 4)[bins]
     return 4 * (regions - 0.15) + np.array([cv2.GaussianBlur(plane, (0, 0), 0.8) for plane in colours])
 
 

@@ -94,10 +94,11 @@ def outlines(frames: list[Frame], boxes: list[Box], exact: bool, network: Networ
     allowed = within if exact else np.array([grown(mask, 12) for mask in within])
     inside, outside = within, ~allowed
     for _ in range(2):
-        inside = np.array([main_region(mask) for mask in (log_odds(crops, patches, inside, outside) > 0) & allowed])
-        outside = ~np.array([grown(mask, 4) for mask in inside])
+        likely = (log_odds(crops, patches, inside, outside, purges=4) > 0) & allowed
+        inside = np.array([main_region(grown(grown(mask, 2), -2)) for mask in likely])
+        outside = ~np.array([grown(mask, 3) for mask in inside])
     # An object that looks like its surroundings is better served by its box.
-    masks = [mask if mask.sum() > 0.15 * box.sum() else box for mask, box in zip(inside, within, strict=True)]
+    masks = [mask if mask.sum() > 0.08 * box.sum() else box for mask, box in zip(inside, within, strict=True)]
     return list(zip(gazes, masks, strict=True))
 
 

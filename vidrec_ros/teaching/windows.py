@@ -63,7 +63,7 @@ def teach_windows(lessons: list[Lesson], settings: TeachSettings, network: Netwo
     views = Views(np.array(descriptors), directions, np.array(sources)[:, 0])
     if sparse and not unlabelled:
         views = replace(views, directions=spread(views))
-        for number in np.flatnonzero(views.known):
+        for number in np.flatnonzero(views.known).tolist():
             recording, index = sources[number]
             lessons[recording].viewpoints.setdefault(index, Viewpoint.from_direction(views.directions[number]))
 

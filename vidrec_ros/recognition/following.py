@@ -1,0 +1,153 @@
+"""One object, followed from frame to frame."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from vidrec_ros.frame import Frame, ObjectPose
+from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
+from vidrec_ros.recognition import uncertainty
+from vidrec_ros.recognition.fusion import PoseWindow
+from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
+from vidrec_ros.recognition.sizing import Sizing
+from vidrec_ros.recognition.symmetry import equivalent_near, turn_apart
+from vidrec_ros.recognition.verification import DISTINCT, Sighting, Verifier
+from vidrec_ros.settings import RecognizerSettings
+
+RECHECK_NS, RETRY_NS = 600_000_000, 150_000_000  # between looks with the network: at a sure object, at an unsure one
+KEEP = -2.0  # evidence above which an object that was accepted is still reported
+SURE = 3.0
+SLIP = 4.0  # evidence lost since the last look, that calls for another
+STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
+
+
+class Followed:
+    def __init__(
+        self, track_id: int, sighting: Sighting, frame: Frame, verifier: Verifier, settings: RecognizerSettings
+    ) -> None:
+        self.track_id, self.sighting = track_id, sighting
+        self._verifier, self._settings = verifier, settings
+        self._taught = verifier.gallery.classes[sighting.label]
+        self._window, self._sizing = PoseWindow(settings.window), Sizing(self._taught.instances > 1)
+        self._reported: Pose | None = None  # carried along; a symmetric object's frame stays near it
+        self._positions: deque[tuple[int, Array]] = deque()
+        self._settled = False  # some view has told its pose from all rivals
+        self.accepted = False
+        self.looked_ns = self.seen_ns = frame.stamp_ns
+        self.take(sighting, frame)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.sighting.evidence > SURE
+
+    def is_seen(self, frame: Frame) -> bool:
+        return self.seen_ns == frame.stamp_ns
+
+    def carry(self, old: Moment, new: Moment) -> None:
+        metric = self._is_metric(new.frame) and not self._sizing.uncertain
+        motion = motion_of(self.sighting, old, new, by_tf(old.frame, new.frame, self._sizing.scale) if metric else None)
+        self.sighting = self.sighting.carried(motion)
+        self._window.advance(motion)
+        self._reported = None if self._reported is None else motion @ self._reported
+
+    def measure(self, frame: Frame, previous: Frame, may_look: bool) -> bool:
+        """Follow it into this frame. Returns whether that took a look with the network."""
+        old, verifier, was_seen = self.sighting, self._verifier, self.is_seen(previous)
+        if not old.is_within(frame):
+            return False
+        since = frame.stamp_ns - self.looked_ns
+        if old.fit is None:
+            if not may_look or (not was_seen and since < RETRY_NS):
+                self.seen_ns = frame.stamp_ns if was_seen else self.seen_ns
+                return False
+            new = verifier.look_again(frame, old)
+        else:
+            new = verifier.refine(frame, old)
+            unsure = new.evidence < SURE or bool(old.rivals) or not was_seen
+            due = may_look and since >= (RETRY_NS if unsure else RECHECK_NS)
+            if not (due or (was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP))):
+                if was_seen:
+                    self._observe(replace(new, rivals=old.rivals), frame)
+                return False
+            new = verifier.recheck(frame, new)
+            if new.evidence < SURE and (anew := verifier.look_again(frame, old)).evidence > new.evidence:
+                new = anew
+        self.looked_ns = frame.stamp_ns
+        if new.evidence > (KEEP if was_seen and not self._jumps(new) else 0):
+            self.take(new, frame)
+        return True
+
+    def take(self, sighting: Sighting, frame: Frame) -> None:
+        """Take in what a look with the network has found."""
+        if self._jumps(sighting):
+            if self._settled and any(
+                turn_apart(rival, self.sighting.pose, self._taught.symmetry) < DISTINCT for rival in sighting.rivals
+            ):
+                self.looked_ns = self.seen_ns = frame.stamp_ns
+                return
+            self._settled = False
+            self._window.clear()
+        self._settled |= not sighting.rivals and sighting.evidence > SURE
+        self.looked_ns, self._looked_evidence = frame.stamp_ns, sighting.evidence
+        self._observe(replace(sighting, rivals=()) if self._settled and sighting.fit else sighting, frame)
+
+    def report(self, frame: Frame) -> ObjectPose:
+        sighting, symmetry = self.sighting, self._taught.symmetry
+        confidence = 1 / (1 + math.exp(-np.clip(sighting.evidence, -30, 30))) / (1 + len(sighting.rivals))
+        box = sighting.box(frame).intersection(frame.bounds)
+        found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
+        if not (self._verifier.gallery.oriented[sighting.label] and sighting.from_taught_side):
+            return found
+        pose, covariance = self._window.fused() or (sighting.pose, uncertainty.covariance_of(sighting))
+        if self._reported is None:
+            facing = Viewpoint(0, Viewpoint.from_pose(pose).zenith).upright_camera(1)
+            self._reported = facing if frame.fixed_from_camera is None else invert(frame.fixed_from_camera)
+        self._reported = equivalent_near(pose, self._reported, symmetry)
+        alternatives = tuple(map(Viewpoint.from_pose, sighting.rivals))
+        found = replace(found, viewpoint=Viewpoint.from_pose(self._reported), alternatives=alternatives)
+        if not self._is_metric(frame):
+            return found
+        scale, stray = self._sizing.scale, self._stray()
+        return replace(
+            found,
+            pose=rigid(self._reported[:3, :3], pose[:3, 3] * scale),
+            covariance=uncertainty.in_camera(covariance, pose, scale, self._sizing.deviation, stray or 0.0),
+            size=np.multiply(self._taught.size, scale),
+            distance_uncertain=self._sizing.uncertain,
+            tf_disagreement=stray,
+        )
+
+    def _is_metric(self, frame: Frame) -> bool:
+        return self._taught.size is not None and frame.camera is not None
+
+    def _jumps(self, new: Sighting) -> bool:
+        return turn_apart(new.pose, self.sighting.pose, self._taught.symmetry) > DISTINCT
+
+    def _observe(self, sighting: Sighting, frame: Frame) -> None:
+        self.accepted = sighting.accepted or (self.accepted and sighting.evidence > KEEP)
+        self.sighting, self.seen_ns = sighting, frame.stamp_ns
+        self._window.add(sighting.pose, uncertainty.covariance_of(sighting))
+        if (camera := frame.fixed_from_camera) is None or not self._is_metric(frame):
+            self._positions.clear()
+            return
+        offset = camera[:3, :3] @ sighting.pose[:3, 3]
+        self._sizing.by_parallax(camera[:3, 3], offset, uncertainty.sideways_noise(sighting))
+        if plane := self._settings.support_plane:
+            self._sizing.by_support(np.array(plane), camera, sighting.pose, np.array(self._taught.size))
+        self._positions.append((frame.stamp_ns, np.array([camera[:3, 3], offset])))
+        while frame.stamp_ns - self._positions[0][0] > STRAY_NS:
+            self._positions.popleft()
+
+    def _stray(self) -> float | None:
+        """By how much its position in the fixed frame has wandered across the line of sight, while the camera moved."""
+        if len(self._positions) < 5 or self._sizing.uncertain:
+            return None
+        eyes, offsets = np.swapaxes([lines for _, lines in self._positions], 0, 1)
+        if np.ptp(eyes, axis=0).max() < 0.005:
+            return None
+        positions = eyes + self._sizing.scale * offsets
+        return float(np.sqrt(np.var(positions, axis=0).sum()))

@@ -1,0 +1,117 @@
+"""The taught views as templates of learned tokens, and each class's vocabulary of tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from vidrec_ros.features.learned import PATCH, Network
+from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import Array, Pose, Viewpoint, unit
+from vidrec_ros.model import Arrays, Model, TaughtClass
+from vidrec_ros.recognition.gaze import Gaze
+from vidrec_ros.recognition.views import VIEW_SIZE, View, unpack_views
+
+GRID = 8  # tokens along a template's side
+VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
+TOKEN_STEPS = 400  # templates are stored as int8, in steps of one over this
+COARSE_DIMENSIONS = 64
+UNPACKED_CLASSES = 12  # so that memory doesn't grow with the model
+
+
+def to_crop_size(image: Array) -> Array:
+    return cv2.resize(image, (GRID * PATCH, GRID * PATCH))
+
+
+def coarsened(tokens: Array) -> Array:
+    """(..., GRID * GRID, D) to (..., 16, COARSE_DIMENSIONS), by summing blocks of four."""
+    blocks = tokens[..., :COARSE_DIMENSIONS].reshape(*tokens.shape[:-2], GRID // 2, 2, GRID // 2, 2, -1)
+    return blocks.sum((-4, -2)).reshape(*tokens.shape[:-2], GRID * GRID // 4, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Templates:
+    """One class's views, as tokens."""
+
+    views: list[View]
+    tokens: Array  # (V, GRID * GRID, D), each the mean of unit vectors over several backgrounds
+    coverage: Array  # (V, GRID * GRID) share of each cell that the object fills
+
+    @cached_property
+    def emphasis(self) -> Array:
+        """For telling views apart, where the object is absent says much: as where a mug has no handle."""
+        return np.maximum(0.5, self.coverage**0.25)
+
+    @cached_property
+    def whole(self) -> Array:
+        return unit((self.tokens * self.emphasis[..., None]).reshape(len(self.views), -1)) / GRID
+
+    @cached_property
+    def coarse(self) -> Array:
+        return unit(coarsened(self.whole.reshape(self.tokens.shape)).reshape(len(self.views), -1))
+
+    @cached_property
+    def directions(self) -> Array:
+        return np.array([view.viewpoint.direction for view in self.views])
+
+    @cached_property
+    def recordings(self) -> Array:
+        return np.array([view.recording for view in self.views])
+
+    @cached_property
+    def _regression(self) -> Array:
+        """Kernel ridge regression, which learns to ignore what all views share and what sets instances apart."""
+        near = np.exp((self.directions @ self.directions.T - 1) / VIEWPOINT_WIDTH**2)
+        kernel = (self.whole @ self.whole.T * GRID**2) ** 2
+        return np.linalg.solve(kernel + RIDGE * np.eye(len(kernel)), near)
+
+    def support(self, scores: Array) -> Array:
+        """From a crop's score for each view, how much speaks for each view's viewpoint; the most is one."""
+        support = np.maximum(scores, 0) ** 2 @ self._regression
+        return support / max(support.max(), 1e-9)
+
+    def appearance(self, tokens: Array, view: int) -> float:
+        """The mean cosine between a crop's tokens and a view's, over the object alone."""
+        weights = np.sqrt(self.coverage[view])
+        return float(np.einsum("cd,cd->c", tokens, self.tokens[view]) @ weights / weights.sum())
+
+    def nearest(self, camera_from_object: Pose, recording: int | None = None) -> int:
+        closeness = self.directions @ Viewpoint.from_pose(camera_from_object).direction
+        return int(np.argmax(closeness if recording is None else closeness + 2 * (self.recordings == recording)))
+
+
+class Gallery:
+    def __init__(self, classes: list[TaughtClass], arrays: Arrays, network: Network) -> None:
+        self.classes, self.arrays, self._network = classes, arrays, network
+        self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
+        self.oriented = [taught.oriented for taught in classes]
+        self.prototypes = arrays["prototypes"].astype(np.float32)  # (classes, few, coarse template)
+        self._words = arrays["words"].swapaxes(0, 1).astype(np.float32, order="C")  # the last class is the background
+        # What held-out views scored, by class. A texture of zero means that the class has no shape.
+        self.typical, self.typical_texture = arrays["typical"], arrays["typical_texture"]
+
+    @classmethod
+    def from_model(cls, model: Model, network: Network) -> Gallery:
+        return cls(model.classes, model.shared["gallery"], network)
+
+    def describe(self, image: Array) -> Array:
+        """(rows, columns, D) tokens, whitened so that what all images share counts for little."""
+        return unit((self._network.tokens(image) - self.arrays["mean"]) @ self.arrays["whitening"])
+
+    def look(self, frame: Frame, gaze: Gaze) -> Array:
+        """(GRID * GRID, D) tokens of a crop, sampled as the views were."""
+        return self.describe(to_crop_size(gaze.crop(frame, VIEW_SIZE))).reshape(GRID * GRID, -1)
+
+    def likeness(self, tokens: Array) -> Array:
+        """(N, D) tokens to (classes + 1, N) cosines with the nearest word of each class, and of the background."""
+        return (self._words.reshape(-1, tokens.shape[1]) @ tokens.T).reshape(len(self._words), -1, len(tokens)).max(0)
+
+    def _unpack(self, label: int) -> Templates:
+        rows = np.flatnonzero(self.arrays["labels"] == label)
+        tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
+        return Templates(
+            unpack_views(self.classes[label].parts["views"]), tokens, self.arrays["coverage"][rows] / np.float32(255)
+        )

@@ -1,0 +1,55 @@
+"""Tell an object from what is behind it by colour, given roughly where it is."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import Array, Box
+from vidrec_ros.recognition.gaze import MARGIN, Gaze
+
+BINS = 12
+SHADOWS = (0.75, 0.55)
+WIDEN, SIZE = 1.5, 144
+MIN_OVERLAP = 0.55  # between the outline that is found and the one that is expected
+_LEVELS = np.arange(256)
+# Finer in hue than in brightness, since shading changes only the latter.
+_CHROMA = np.clip(BINS / 2 * (1 + np.tanh((_LEVELS - 128) / 22)) + 0.5, 0, BINS - 1)
+_BIN_OF = np.stack([_LEVELS * BINS // 256, _CHROMA, _CHROMA], 1).astype(np.uint8)[None]
+
+
+def colour_bins(image: Array) -> Array:
+    light, red, blue = cv2.split(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb), _BIN_OF))
+    return (light.astype(np.int16) * BINS + red) * BINS + blue
+
+
+def density(bins: Array) -> Array:
+    return (np.bincount(bins, minlength=BINS**3) + 0.5).astype(np.float32) / max(1, len(bins))
+
+
+def framed(frame: Frame, gaze: Gaze, expected: Array) -> Gaze | None:
+    """The crop that frames the object whose mask in this one is about as `expected`. None if it isn't clear.
+
+    A new member of a category must be framed by its own outline: fitted to another member's view, it may lose a handle.
+    """
+    wide, inner = Gaze(gaze.rotation, gaze.spread * WIDEN), round(SIZE / WIDEN)
+    expected = np.pad(cv2.resize(expected, (inner, inner), interpolation=cv2.INTER_NEAREST), (SIZE - inner) // 2)
+    image = wide.crop(frame, SIZE)
+    bins, *shaded = (colour_bins(cv2.convertScaleAbs(image, alpha=light)) for light in (1, *SHADOWS))
+    inside, outside = expected > 0, cv2.dilate(expected, np.ones((31, 31))) == 0
+    for _ in range(2):
+        own, other = density(bins[inside]), density(bins[outside])
+        other += 0.3 * density(np.array(shaded)[:, outside].ravel())
+        for _ in range(3):  # where the mask is too wide, it holds the background's colours too
+            own = own * own / (own + other)
+        likely = cv2.blur((own / (own + other))[bins], (3, 3)) > 0.5
+        count, regions = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), np.ones((3, 3))))
+        if count == 1:
+            return None
+        inside = likely & (regions == 1 + np.bincount(regions[expected > 0], minlength=count)[1:].argmax())
+        outside = cv2.dilate(inside.view(np.uint8), np.ones((7, 7))) == 0
+    if (inside & (expected > 0)).sum() < MIN_OVERLAP * max(inside.sum(), expected.sum()):
+        return None
+    box = Box(*cv2.boundingRect(inside.view(np.uint8)))
+    return wide.moved(box.centre * 2 / SIZE - 1, MARGIN * max(box.width, box.height) / SIZE)

@@ -1,0 +1,60 @@
+"""How much larger than the taught object this one is. One image cannot tell a large one from a near one."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+
+import numpy as np
+
+from vidrec_ros.geometry import Array, Pose, unit
+
+UNKNOWN, KNOWN = 0.2, 0.03  # standard deviations of the scale: of a category, and once it is measured
+STEP = math.radians(1)  # between the lines of sight that are kept
+LINES = 40
+STILL = 2.5  # standard deviations by which they may miss the object, unless it has moved
+PLAUSIBLE = (0.4, 2.5)
+
+
+class Sizing:
+    def __init__(self, category: bool) -> None:
+        self.scale, self.deviation = 1.0, UNKNOWN if category else 0.0
+        self._category = category
+        self._lines: deque[tuple[Array, Array]] = deque(maxlen=LINES)
+
+    @property
+    def uncertain(self) -> bool:
+        return self.deviation > KNOWN
+
+    def by_parallax(self, eye: Array, offset: Array, noise: float) -> None:
+        """`offset` leads from the eye to an object of the taught size, and is off sideways by about `noise`."""
+        if self._lines and unit(offset) @ unit(self._lines[-1][1]) > math.cos(STEP):
+            return
+        self._lines.append((eye, offset))
+        if len(self._lines) < 4:
+            return
+        eyes, offsets = np.swapaxes(self._lines, 0, 1)
+        across = np.eye(3) - unit(offsets)[:, :, None] * unit(offsets)[:, None]
+        # Neighbouring views err alike, so however many lines there are, they count as three.
+        covariance = np.linalg.inv(across.mean(0)) * noise**2 / 3
+        centre = np.linalg.solve(across.sum(0), np.einsum("nij,nj->i", across, eyes))
+        misses = np.linalg.norm(np.einsum("nij,nj->ni", across, centre - eyes), axis=1)
+        scales = np.sum((centre - eyes) * offsets, 1) / np.sum(offsets**2, 1)
+        scale, deviation = float(np.median(scales[-5:])), math.sqrt(offset @ covariance @ offset) / (offset @ offset)
+        if misses.max() > STILL * noise * scale or not PLAUSIBLE[0] < scale < PLAUSIBLE[1]:
+            self._lines.popleft()
+            self._lines.popleft()
+        elif deviation < KNOWN and (self._category or self.scale != 1 or abs(scale - 1) > 0.06 + 4 * deviation):
+            self.scale, self.deviation = scale, float(deviation)
+
+    def by_support(self, plane: Array, fixed_from_camera: Pose, pose: Pose, size: Array) -> None:
+        """From standing on a plane, until parallax tells better."""
+        if not self._category or self.deviation < KNOWN:
+            return
+        plane = plane / np.linalg.norm(plane[:3])
+        height = plane @ fixed_from_camera[:, 3]
+        normal = math.copysign(1, height) * plane[:3] @ fixed_from_camera[:3, :3]
+        drop = np.abs(normal @ pose[:3, :3]) @ size / 2 - normal @ pose[:3, 3]
+        # At a grazing angle, the plane says little.
+        if drop > 0.2 * np.linalg.norm(pose[:3, 3]) and PLAUSIBLE[0] < abs(height) / drop < PLAUSIBLE[1]:
+            self.scale, self.deviation = float(abs(height) / drop), KNOWN
