@@ -63,7 +63,7 @@ def _manifold(name: str, manifold: Manifold, samples: Samples, embedding: str) -
     angles = np.degrees([Viewpoint.from_direction(direction) for direction in manifold.middles])
     main, side = figure.add_axes((0.125, 0.27, 0.39, 0.47)), figure.add_axes((0.7, 0.27, 0.24, 0.47))
     if np.isnan(angles).all():
-        clusters = {"c": manifold.clusters % 20, "cmap": "tab20", "vmin": 0, "vmax": 20}
+        clusters: dict[str, Any] = {"c": manifold.clusters % 20, "cmap": "tab20", "vmin": 0, "vmax": 20}
         main.scatter(*points[:, :2].T, s=30, **clusters)
         side.scatter(*points[:, ::2].T, s=30, **clusters)
         side.set_title("Coloured by view cluster: the angles are unknown", fontsize=10)
@@ -75,10 +75,10 @@ def _manifold(name: str, manifold: Manifold, samples: Samples, embedding: str) -
 
     shown = np.unique(np.linspace(0, len(samples.densities) - 1, SHOWN).round().astype(int))
     places = points[samples.densities[shown], :2]
-    for number, place, corner in zip(shown, places, _places_around(places, points[:, :2]), strict=True):
+    for number, place, (left, bottom) in zip(shown, places, _places_around(places, points[:, :2]), strict=True):
         azimuth, zenith = angles[density := samples.densities[number]]
         caption = f"cluster {manifold.clusters[density]}" if np.isnan(azimuth) else f"{azimuth:.0f}°, {zenith:.0f}°"
-        inset = figure.add_axes((*corner, 0.08, 0.137), zorder=2)
+        inset = figure.add_axes((left, bottom, 0.08, 0.137), zorder=2)
         _show(inset, samples.images[number], caption)
         line = ConnectionPatch((0.5, 0.5), place, inset.transAxes, main.transData, color="grey", linewidth=0.6)
         figure.add_artist(line)

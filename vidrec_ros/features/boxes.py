@@ -45,6 +45,20 @@ def crop(image: Array, box: Box, side: int) -> Array:
     return cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)
 
 
+def unlike_surroundings(image: Array, box: Box, positions: Array) -> Array:
+    """For (N, 2) pixels in the box, 0 to 1: how much commoner the colours there are in the box than around it."""
+    side, rim = 48, 8  # samples across the box with its surroundings, and across the latter
+    step = np.array(box[2:]) / (side - 2 * rim)
+    first = box[:2] - (rim - 0.5) * step - 0.5
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    square = cv2.warpAffine(image, np.c_[np.diag(step), first], (side, side), None, flags, cv2.BORDER_REPLICATE)
+    colours, within = (square >> 5) @ (1, 8, 64), np.pad(np.ones((side - 2 * rim,) * 2, bool), rim)
+    inner, outer = (np.bincount(colours[part], minlength=512) / part.sum() for part in (within, ~within))
+    shares = cv2.blur((inner / (inner + outer + 1e-9))[colours], (3, 3))
+    columns, rows = np.clip(np.rint((positions - first) / step), 0, side - 1).astype(int).T
+    return shares[rows, columns]
+
+
 def orientation_channels(grey: Array, bins: int, *, signed: bool) -> Array:
     """(H, W, bins): each pixel's gradient magnitude, shared between the two nearest of `bins` directions."""
     magnitude, angle = cv2.cartToPolar(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))

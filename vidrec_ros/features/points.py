@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 WORKING_SIZE = 360  # about the longer side of the image in which points are found, followed and described
 FAST_THRESHOLD = 4  # low, for dim objects; stronger corners still come first
 PATCH = 20  # working pixels across a described patch
-COLOUR_WEIGHT = 1.0
 
 
 class WorkingImage:
@@ -59,7 +58,7 @@ def describe_points(name: str, frame: Frame, positions: Array, network: Network 
         return unit(cv2.SIFT_create().compute(working.grey, keypoints)[1])
     shape = _gradient_sums(_patches(working.grey, points, angles, PATCH, 17))
     colour = _chroma(_patches(frame.image, positions, angles, PATCH * working.factor / 2, 4))
-    return unit(np.hstack([shape, COLOUR_WEIGHT * colour]))
+    return unit(np.hstack([shape, colour]))
 
 
 def _patches(image: Array, points: Array, angles: Array, size: float, samples: int) -> Array:

@@ -37,7 +37,8 @@ def k_means(points: Array, count: int) -> Array:
     """Each point's cluster, numbered in order of first appearance. Few distinct points give fewer clusters."""
     from sklearn.cluster import KMeans
 
-    count = min(count, len(np.unique(points.round(4), axis=0)))
+    points = points.round(4)
+    count = min(count, len(np.unique(points, axis=0)))
     labels = KMeans(count, n_init=4, random_state=0).fit_predict(points)
     _, first, labels = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[labels]

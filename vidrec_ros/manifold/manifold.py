@@ -18,6 +18,7 @@ from vidrec_ros.model import Arrays
 from vidrec_ros.settings import TeachSettings
 
 COMPONENTS = 50
+PARZEN_WIDTH = 0.5  # of the usual divergence to the nearest held-out density
 FRAME_WIDTH = 0.25  # of the kernel that picks frames like a window's newest, in squared bandwidths
 SAME_VIEW = math.cos(math.radians(15))
 OTHER_VIEW = math.cos(math.radians(40))
@@ -56,7 +57,7 @@ class Manifold:
 
         # A window will show a new instance, or at least a new stretch of video: hold out as much.
         groups = views.recordings[order[starts]] if np.ptp(views.recordings) else np.arange(len(sets))
-        bandwidth = _held_out_distance(samples, np.repeat(groups, sizes))
+        bandwidth = PARZEN_WIDTH * _held_out_distance(samples, np.repeat(groups, sizes))
         divergences = Densities(samples, starts, bandwidth).pairwise()
         paths = geodesics(divergences)
 
@@ -67,7 +68,7 @@ class Manifold:
         if not views.known.all():
             clusters = k_means(embed(paths, settings.embedding, settings.embedding_dimensions), settings.view_clusters)
         directions = views.directions[order].astype(np.float32)
-        width = _held_out_divergence(divergences, groups)
+        width = PARZEN_WIDTH * _held_out_divergence(divergences, groups)
         return cls(
             mean, axes, samples, directions, starts, np.array(bandwidth), paths, weights, np.array(width), clusters
         )
@@ -114,7 +115,8 @@ class Manifold:
         # The densities say roughly where the window is. Their frames that look like its newest say where it ends.
         sizes = self.densities.sizes
         unlike = squared_distances(newest[None], self.samples)[0] / self.bandwidth**2
-        logs = np.repeat(np.log(votes / sizes + 1e-300), sizes) - unlike / FRAME_WIDTH
+        doubt = np.clip(unlike.min(), 1, 2) ** 2  # A frame unlike any taught one, as in a bad box, counts for less.
+        logs = np.repeat(np.log(votes / sizes + 1e-300), sizes) - unlike / (FRAME_WIDTH * doubt)
         best = np.argsort(-logs)[:CANDIDATES]
         shares = np.exp(logs[best] - logs[best[0]])
         shares /= shares.sum()

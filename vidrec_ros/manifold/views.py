@@ -13,7 +13,9 @@ from vidrec_ros.geometry import Array
 from vidrec_ros.settings import TeachSettings
 
 CUT_TURN = math.radians(15)  # between two frames of a video
-CUT_CHANGE = 0.7  # of the usual distance between any two frames' descriptors
+# Changes from one frame to the next, as shares of the usual distance between any two frames' descriptors.
+VIDEO_STEP = 0.6  # Frames that mostly change by less are video.
+CUT_IN_VIDEO, CUT_AMONG_STILLS = 0.85, 0.7
 MAX_SETS = 1300  # the geodesics' time grows with its cube
 
 
@@ -39,7 +41,9 @@ class Views:
         """The indices of each stretch of continuous video. A still is a shot of its own."""
         turned = np.sum(self.directions[1:] * self.directions[:-1], 1) < math.cos(CUT_TURN)
         steps = np.linalg.norm(np.diff(self.descriptors, axis=0), axis=1)
-        changed = (steps > CUT_CHANGE * self.usual_distance) & ~(self.known[1:] & self.known[:-1])
+        is_video = np.count_nonzero(steps < VIDEO_STEP * self.usual_distance) > len(steps) / 2
+        limit = (CUT_IN_VIDEO if is_video else CUT_AMONG_STILLS) * self.usual_distance
+        changed = (steps > limit) & ~(self.known[1:] & self.known[:-1])
         cuts = turned | changed | (np.diff(self.recordings) != 0)
         return np.split(np.arange(len(self.recordings)), np.flatnonzero(cuts) + 1)
 

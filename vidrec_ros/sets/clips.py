@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from vidrec_ros.features.boxes import unlike_surroundings
 from vidrec_ros.features.points import WorkingImage, describe_points, find_corners
 from vidrec_ros.frame import Frame, Tracks
 from vidrec_ros.geometry import Array, Box, unit
@@ -20,6 +21,7 @@ POINTS = 100  # the most per frame
 TRAJECTORIES = 40  # the most per clip
 SET_SIZE = 5  # samples that stand for a trajectory, and frames that stand for a clip
 UNTRACKED = -1
+UNLIKE = 0.85  # a point that is less unlike the box's surroundings is taken for background
 
 
 class Points(NamedTuple):
@@ -32,21 +34,33 @@ class Points(NamedTuple):
 Clip = Sequence[Points]
 
 
-def points_in(box: Box, frame: Frame, tracks: Tracks, descriptor: str, network: Network | None) -> Points:
-    """The trajectories in the box, and then its strongest corners: the tracker leaves few points on a small object."""
-    inside = np.flatnonzero(box.contains(tracks.positions))[: POINTS // 2]
-    working = WorkingImage(frame)
-    ends = working.from_source(np.array([box[:2], np.add(box[:2], box[2:])]))
-    (left, top), (right, bottom) = np.maximum(ends + np.array([[-3], [5]]), 0).astype(int)  # FAST skips a border of 3
-    region = working.grey[top:bottom, left:right]
-    corners = find_corners(region)[: POINTS - len(inside)] if region.size else np.zeros((0, 2))
-    fresh = working.to_source(corners + np.array([left, top]))
+def points_in(
+    box: Box, frame: Frame, tracks: Tracks, descriptor: str, network: Network | None, unlike: float = UNLIKE
+) -> Points:
+    """The trajectories in the box, and then its strongest corners: the tracker leaves few points on a small object.
+
+    Up to half are dropped as background, or the codebook would learn the table on which each object was taught.
+    """
+    inside, fresh = np.flatnonzero(box.contains(tracks.positions)), _corners_in(box, frame)[: 3 * POINTS // 2]
+    shares = unlike_surroundings(frame.image, box, np.vstack([tracks.positions[inside], fresh]))
+    kept = shares >= min(unlike, np.median(shares) if len(shares) else 0)
+    inside, fresh = inside[kept[: len(inside)]][: POINTS // 2], fresh[kept[len(inside) :]]
+    fresh = fresh[: POINTS - len(inside)]
 
     if tracks.descriptors is not None and tracks.descriptor_name == descriptor and len(inside):
         descriptors = np.vstack([tracks.descriptors[inside], describe_points(descriptor, frame, fresh, network)])
     else:
         descriptors = describe_points(descriptor, frame, np.vstack([tracks.positions[inside], fresh]), network)
     return Points(np.append(tracks.ids[inside], np.full(len(fresh), UNTRACKED)), descriptors)
+
+
+def _corners_in(box: Box, frame: Frame) -> Array:
+    working = WorkingImage(frame)
+    ends = working.from_source(np.array([box[:2], np.add(box[:2], box[2:])]))
+    (left, top), (right, bottom) = np.maximum(ends + np.array([[-3], [5]]), 0).astype(int)  # FAST skips a border of 3
+    region = working.grey[top:bottom, left:right]
+    corners = find_corners(region) if region.size else np.zeros((0, 2))
+    return working.to_source(corners + np.array([left, top]))
 
 
 def trajectories(clip: Clip) -> Array:

@@ -50,7 +50,7 @@ def grow(labels: Array, respond: Respond, tests: int | None, *, per_tree: int, d
     for tree in range(TREES):
         reached = {0: random.choice(len(labels), min(per_tree, 2 * len(labels)), p=balance / balance.sum())}
         for node in range(2**depth - 1):
-            items = reached.pop(node, ())
+            items = reached.pop(node, labels[:0])
             if len(items) < 2:
                 continue
             candidates = random.choice(items if tests is None else tests, CANDIDATES)
