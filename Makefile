@@ -39,11 +39,13 @@ $(VENV)/on-installed-$(ROS_DISTRO).stamp:
 	python3 -m venv --clear --system-site-packages $(VENV)
 	touch $@
 
-# The system's OpenCV and cv_bridge were compiled for the system's NumPy, so pip must keep it.
+# The system's compiled modules need the system's NumPy, so pip may only patch it.
 $(VENV)/ros.stamp: $(VENV)/on-installed-$(ROS_DISTRO).stamp $(REQUIREMENTS)
-	$(PIP) -r requirements.txt -r tools/requirements/dev.txt \
-		"numpy==$$($(VENV)/bin/python -c 'import numpy; print(numpy.__version__)')"
-	$(PIP) --no-deps --editable .
+	@$(VENV)/bin/python -c 'import vision_msgs' 2>/dev/null || \
+		{ echo "vision_msgs is missing: sudo apt install ros-$(ROS_DISTRO)-vision-msgs"; exit 1; }
+	@echo "Installing the Python packages into $(VENV), beside ROS $(ROS_DISTRO)"
+	$(PIP) --editable . -r tools/requirements/dev.txt colcon-common-extensions \
+		"numpy~=$$($(VENV)/bin/python -c 'import numpy; print(numpy.__version__)')"
 	touch $@
 else
 COLCON := AMENT_PREFIX_PATH="$(CURDIR)/$(VENV)" CMAKE_PREFIX_PATH="$(CURDIR)/$(VENV)" $(COLCON)
