@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,13 @@ class TaughtClass:
     symmetry: int = 1  # turns about z that look the same; 0: any turn
     grasps: dict[str, Pose] = field(default_factory=dict)  # object_from_tool
 
-    @property
-    def oriented(self) -> bool:
-        """Whether its views have angles. Only the search's views are asked; without angles, all are alike."""
-        turns = self.parts["views"]["pose"][:, :3, :3]
-        return bool(np.ptp(turns, axis=0).any())
+    def facts(self) -> Iterator[str]:
+        yield "one object" if self.instances == 1 else f"a category of {self.instances} instances"
+        yield " x ".join(f"{1000 * side:.0f}" for side in self.size) + " mm" if self.size else "no metric pose"
+        if self.symmetry != 1:
+            yield f"{self.symmetry}-fold symmetry" if self.symmetry else "the same from every azimuth"
+        if self.grasps:
+            yield f"grasps: {' '.join(self.grasps)}"
 
 
 @dataclass(eq=False)

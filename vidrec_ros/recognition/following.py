@@ -100,7 +100,7 @@ class Followed:
         confidence = 1 / (1 + math.exp(-np.clip(sighting.evidence, -30, 30))) / (1 + len(sighting.rivals))
         box = sighting.box(frame).intersection(frame.bounds)
         found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
-        if not (self._verifier.gallery.oriented[sighting.label] and sighting.from_taught_side):
+        if not (self._verifier.gallery.templates(sighting.label).have_angles and sighting.from_taught_side):
             return found
         pose, covariance = self._window.fused() or (sighting.pose, uncertainty.covariance_of(sighting))
         if self._reported is None:

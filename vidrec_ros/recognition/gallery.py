@@ -13,7 +13,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, Viewpoint, unit
 from vidrec_ros.model import Arrays, Model, TaughtClass
 from vidrec_ros.recognition.gaze import Gaze
-from vidrec_ros.recognition.views import VIEW_SIZE, View, unpack_views
+from vidrec_ros.recognition.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
 
 GRID = 8  # tokens along a template's side
 VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
@@ -55,7 +55,11 @@ class Templates:
 
     @cached_property
     def directions(self) -> Array:
-        return np.array([view.viewpoint.direction for view in self.views])
+        return directions_of(self.views)
+
+    @cached_property
+    def have_angles(self) -> bool:
+        return have_angles(self.views)
 
     @cached_property
     def recordings(self) -> Array:
@@ -87,7 +91,6 @@ class Gallery:
     def __init__(self, classes: list[TaughtClass], arrays: Arrays, network: Network) -> None:
         self.classes, self.arrays, self._network = classes, arrays, network
         self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
-        self.oriented = [taught.oriented for taught in classes]
         self.prototypes = arrays["prototypes"].astype(np.float32)  # (classes, few, coarse template)
         self._words = arrays["words"].swapaxes(0, 1).astype(np.float32, order="C")  # the last class is the background
         # What held-out views scored, by class. A texture of zero means that the class has no shape.

@@ -7,6 +7,7 @@ pose. A small change of pose is a 6-vector about the object's own axes: position
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ import cv2
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Pose, nudged, transform, unit
+from vidrec_ros.geometry import Array, Pose, Viewpoint, nudged, transform, unit
 from vidrec_ros.recognition.gaze import sample
 from vidrec_ros.recognition.outline import colour_bins, density
 from vidrec_ros.recognition.views import DEPTH_SIZE, VIEW_SIZE, View
@@ -177,3 +178,20 @@ class Surface:
 
 
 surface_of = lru_cache(48)(Surface)
+
+
+def is_solid(views: Sequence[View]) -> bool:
+    """Whether the views have real depth, without which they cannot be warped."""
+    return all(np.ptp(view.depth) > 0 for view in views)
+
+
+def settle(frame: Frame, pose: Pose, views: Sequence[View], directions: Array, rough: bool) -> tuple[View, Fit]:
+    """Step, each time against the nearest view, until the pose stands still. A view with a zero direction is unused."""
+    for step in range(7 if rough else 3):
+        view = views[np.argmax(directions @ Viewpoint.from_pose(pose).direction)]
+        fit = surface_of(view).step(frame, pose, wide=step == 1 or (rough and step == 0))
+        pose = fit.pose
+        hopeless = step >= 2 and fit.texture < 0.15 and fit.outline < 0.3
+        if hopeless or fit.moved < (0.5 if rough else 0.9):
+            break
+    return view, fit

@@ -15,7 +15,7 @@ from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.gaze import Gaze
 from vidrec_ros.recognition.matching import Match, in_place, match
 from vidrec_ros.recognition.outline import framed
-from vidrec_ros.recognition.refinement import Fit, surface_of
+from vidrec_ros.recognition.refinement import Fit, settle
 from vidrec_ros.recognition.symmetry import turn_apart
 from vidrec_ros.recognition.views import View
 
@@ -119,17 +119,11 @@ class Verifier:
         return self.refine(frame, Sighting(found.label, start, start.pose_in(found.gaze), 0.0, appearance), rough=True)
 
     def refine(self, frame: Frame, start: Sighting, rough: bool = False) -> Sighting:
-        templates, pose = self.gallery.templates(start.label), start.pose
-        recording = None if self.is_exact(start.label) else start.view.recording
-        for step in range(7 if rough else 3):
-            view = templates.views[templates.nearest(pose, recording)]
-            fit = surface_of(view).step(frame, pose, wide=rough and step < 2 or step == 1)
-            pose = fit.pose
-            if fit.moved < (0.5 if rough else 0.9) or step >= 2 and fit.texture < 0.15 and fit.outline < 0.3:
-                break
-        return Sighting(
-            start.label, view, pose, self.evidence(start.label, start.appearance, fit), start.appearance, fit
-        )
+        templates = self.gallery.templates(start.label)
+        usable = self.is_exact(start.label) | (templates.recordings == start.view.recording)
+        view, fit = settle(frame, start.pose, templates.views, templates.directions * usable[:, None], rough)
+        evidence = self.evidence(start.label, start.appearance, fit)
+        return Sighting(start.label, view, fit.pose, evidence, start.appearance, fit)
 
     def by_appearance(self, frame: Frame, found: Match, hint: Gaze | None) -> Sighting:
         """For a class without a shape, or a new member of a category."""

@@ -16,6 +16,7 @@ from vidrec_ros.recognition.gaze import MAP_STEP, Gaze, cell_centres
 
 VIEW_SIZE = 128
 DEPTH_SIZE = VIEW_SIZE // MAP_STEP
+NO_ANGLES = Viewpoint(1.0, 1.0)  # stands in where they are not known; no label in degrees gives it
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,14 @@ class View:
     def reframed(self, new_from_old: Pose) -> View:
         """The same view, for another choice of the object frame."""
         return replace(self, pose=self.pose @ invert(new_from_old))
+
+
+def directions_of(views: Sequence[View]) -> Array:
+    return np.array([view.viewpoint.direction for view in views])
+
+
+def have_angles(views: Sequence[View]) -> bool:
+    return any(view.viewpoint.angle_to(NO_ANGLES) > 1e-6 for view in views)
 
 
 def pack_views(views: Sequence[View]) -> Arrays:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.geometry import Array, Pose, rigid, rotation_from_vector, unit
+from vidrec_ros.geometry import Array, Pose, rigid, rotation_from_vector, turn_between, unit
 from vidrec_ros.recordings import Recording
 from vidrec_ros.settings import TrackerSettings
 from vidrec_ros.tracking.tracker import Tracker
@@ -31,6 +31,14 @@ class Calibration:
     @classmethod
     def of(cls, parameters: Array, residual: float | None = None) -> Calibration:
         return cls(float(parameters[0]), rigid(rotation_from_vector(parameters[1:4]), parameters[4:]), residual)
+
+    def summary(self) -> str:
+        if self.residual is None:
+            return "TF was not checked, for want of calibration or of steady trajectories"
+        fit = f"TF fits the images to {math.degrees(self.residual):.3f}°"
+        turn, shift = math.degrees(turn_between(self.hand_eye, np.eye(4))), np.linalg.norm(self.hand_eye[:3, 3])
+        changes = f"its stamps by {self.offset * 1e3:.0f} ms and the hand-eye transform by {turn:.1f}° and {shift * 1e3:.0f} mm"
+        return f"{fit}, after correcting {changes}" if self.offset else fit
 
     def camera_pose(self, recording: Recording, stamp_ns: int) -> Pose | None:
         pose = recording.camera_pose(stamp_ns + round(self.offset * 1e9))

@@ -12,17 +12,17 @@ import numpy as np
 
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.geometry import Array, unit
-from vidrec_ros.metrics import view_error
 from vidrec_ros.model import Arrays, TaughtClass
 from vidrec_ros.recognition.gallery import GRID, TOKEN_STEPS, Templates, coarsened
-from vidrec_ros.recognition.refinement import Surface
-from vidrec_ros.recognition.views import View, unpack_views
+from vidrec_ros.recognition.refinement import Surface, is_solid
+from vidrec_ros.recognition.views import View, directions_of, have_angles, unpack_views
 from vidrec_ros.teaching.backgrounds import clutter, plain, renderings, shuffled
 from vidrec_ros.teaching.lesson import Step
 
 DIMENSIONS, WORDS, PROTOTYPES = 128, 128, 24
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
 SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
+TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
 HELD_OUT = math.radians(8)  # a view is tested against those at least this far from it
 
 
@@ -71,16 +71,14 @@ def fit(classes: list[TaughtClass], described: list[Described]) -> Arrays:
         templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage)
         inner = unit(rng.permutation(templates.tokens[coverage > 0.5])[: len(own)])
         layouts = unit(coarsened(templates.tokens * np.sqrt(coverage)[..., None]).reshape(len(views), -1))
-        appearances, errors = np.transpose(list(held_out(templates, rendered[:, -1], classes[label])))
         for name, value in {
             "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
             "coverage": (coverage * 255).round().astype(np.uint8),
             "labels": np.full(len(views), label),
             "words": [centres(np.vstack([whiten(own), inner]), WORDS)],
             "prototypes": [centres(layouts, PROTOTYPES)],
-            "typical": [np.median(appearances)],
+            "typical": [typical_appearance(templates, rendered[:, -1], classes[label].instances)],
             "typical_texture": [typical_texture(templates)],
-            "held_out_errors": [np.quantile(errors, (0.5, 0.9))],
         }.items():
             columns.setdefault(name, []).append(np.asarray(value))
     columns["words"].append(centres(whiten(np.vstack([part.background for part in described[:20]])), WORDS)[None])
@@ -107,24 +105,25 @@ def centres(vectors: Array, count: int) -> Array:
     return found.astype(np.float16)
 
 
-def held_out(templates: Templates, in_clutter: Array, taught: TaughtClass) -> Iterator[tuple[float, float]]:
-    """Each view's appearance and viewpoint error, matched without its own instance or else its neighbours."""
-    scores = in_clutter.reshape(len(in_clutter), -1) @ templates.whole.T
-    if taught.instances > 1:
-        barred = templates.recordings[:, None] == templates.recordings
-    elif taught.oriented:
-        barred = templates.directions @ templates.directions.T > math.cos(HELD_OUT)
-    else:
-        barred = np.abs(np.subtract.outer(*[np.arange(len(scores))] * 2)) <= len(scores) // 50
-    for view, tokens in enumerate(in_clutter):
-        best = int(np.argmax(scores[view] - 2 * barred[view]))
-        error = view_error(templates.views[best].viewpoint, templates.views[view].viewpoint, taught.symmetry)
-        yield templates.appearance(tokens, best), error
+def too_alike(views: list[View], instances: int) -> Array:
+    """(V, V): the pairs that make no fair test, being of one instance of a category or else neighbours."""
+    recordings, directions = np.array([view.recording for view in views]), directions_of(views)
+    if instances > 1:
+        return recordings[:, None] == recordings
+    if have_angles(views):
+        return directions @ directions.T > math.cos(HELD_OUT)
+    return np.abs(np.subtract.outer(*[np.arange(len(views))] * 2)) <= len(views) // 50
+
+
+def typical_appearance(templates: Templates, in_clutter: Array, instances: int) -> float:
+    scores = in_clutter.reshape(len(in_clutter), -1) @ templates.whole.T - 2 * too_alike(templates.views, instances)
+    typical = np.median([templates.appearance(*pair) for pair in zip(in_clutter, scores.argmax(1), strict=True)])
+    return float(np.clip(typical, *TYPICAL_RANGE))
 
 
 def typical_texture(templates: Templates) -> float:
     """How well neighbouring views correlate once warped onto each other. Zero: they are flat and cannot be."""
-    if not all(np.ptp(view.depth) > 0 for view in templates.views):
+    if not is_solid(templates.views):
         return 0.0
     correlations = []
     for number in np.linspace(0, len(templates.views) - 1, 16).astype(int):

@@ -1,12 +1,110 @@
+"""What teaching has learned, and what it lacks, for the user to check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
+
+import cv2
 import numpy as np
 
+from vidrec_ros.geometry import Array, Viewpoint, unit
+from vidrec_ros.metrics import view_error
+from vidrec_ros.model import Model, TaughtClass
+from vidrec_ros.recognition.gallery import coarsened
+from vidrec_ros.recognition.refinement import is_solid, settle
+from vidrec_ros.recognition.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
+from vidrec_ros.teaching.alignment import describe_views
+from vidrec_ros.teaching.gallery import too_alike
+from vidrec_ros.teaching.lesson import Lesson
+from vidrec_ros.teaching.selection import select_views
 
-@dataclass
+COLUMNS, MAX_ROWS = 8, 200
+BANDS = {"low": 75, "middle": 45, "high": 20}  # zenith
+COVERED = math.radians(22)
+PROBES = 24
+CONFUSED = 0.1  # of a class's held-out views
+
+
+@dataclass(frozen=True, eq=False)
 class Report:
     text: str
-    sheet: object
+    sheet: Array  # BGR: a row of crops for each recording, with all but the object dimmed
 
 
-def report_on(model, lessons):
-    return Report("\n".join(lessons), np.hstack([l[0].views[0].image for l in lessons.values()]))
+def report_on(model: Model, lessons: dict[str, list[Lesson]]) -> Report:
+    views, looks = {}, {}
+    for label, taught in enumerate(model.classes):
+        if gallery := model.shared.get("gallery"):
+            rows = gallery["labels"] == label
+            masked = gallery["tokens"][rows] * np.sqrt(gallery["coverage"][rows, :, None], dtype=np.float32)
+            views[taught.name], look = unpack_views(taught.parts["views"]), coarsened(masked)
+        elif taught.name in lessons:
+            views[taught.name] = select_views(lessons[taught.name], taught.instances)[0]
+            look = describe_views(views[taught.name], None)
+        else:
+            continue
+        looks[taught.name] = unit(look.reshape(len(look), -1))
+    lines = []
+    for taught in (taught for taught in model.classes if taught.name in lessons):
+        own = views[taught.name]
+        facts = [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
+        facts += [line for lesson in lessons[taught.name] for line in about_recording(lesson)]
+        lines += [f"{taught.name}: {len(own)} views; {', '.join(taught.facts())}", *(f"  {fact}" for fact in facts)]
+    rows = [sheet_row(name, lesson) for name, group in lessons.items() for lesson in group]
+    return Report("\n".join(lines), np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]))
+
+
+def coverage(views: list[View], taught: TaughtClass) -> Iterator[str]:
+    if not have_angles(views):
+        yield "no angles, so it reports view clusters; `vidrec inspect MODEL` draws the frames to give angles for"
+        return
+    missing: dict[str, list[str]] = {}
+    for (band, zenith), azimuth in product(BANDS.items(), range(0, 360, 45)):
+        wanted = Viewpoint.from_degrees(azimuth, zenith)
+        if min(view_error(view.viewpoint, wanted, taught.symmetry) for view in views) > COVERED:
+            missing.setdefault(band, []).append(f"{azimuth}°")
+    for band, azimuths in missing.items():
+        where = "all round" if len(azimuths) == 8 else f"at azimuth {', '.join(azimuths)}"
+        yield f"missing {band} views (zenith {BANDS[band]}°) {where}"
+
+
+def held_out(views: list[View], taught: TaughtClass, looks: dict[str, Array], refined: bool) -> Iterator[str]:
+    """Some views, each matched against the rest without its neighbours or its own instance."""
+    probes = np.unique(np.linspace(0, len(views) - 1, PROBES).astype(int))
+    barred, directions = too_alike(views, taught.instances)[probes], directions_of(views)
+    scores = {name: looks[taught.name][probes] @ look.T for name, look in looks.items()}
+    scores[taught.name] -= 2 * barred
+    errors = []
+    for probe, best, unusable in zip(probes, scores[taught.name].argmax(1), barred, strict=True):
+        view, found = views[probe], views[best].viewpoint
+        if refined and taught.instances == 1 and is_solid(views):
+            start = views[best].pose_in(view.gaze)
+            fit = settle(view.as_frame(), start, views, directions * ~unusable[:, None], rough=True)[1]
+            found = Viewpoint.from_pose(fit.pose)
+        errors.append(math.degrees(view_error(found, view.viewpoint, taught.symmetry)))
+    if have_angles(views) and not barred.all():
+        yield f"held-out viewpoint error: median {np.median(errors):.1f}°, 90% within {np.quantile(errors, 0.9):.0f}°"
+    winners = np.argmax([score.max(1) for score in scores.values()], 0)
+    for name, share in zip(scores, np.bincount(winners, minlength=len(scores)) / len(probes), strict=True):
+        if name != taught.name and share >= CONFUSED and not barred.all():
+            yield f"confused with {name} in {share:.0%} of held-out views"
+
+
+def about_recording(lesson: Lesson) -> Iterator[str]:
+    if calibration := lesson.calibration:
+        yield f"{lesson.recording.path.name}: {calibration.summary()}"
+    yield from (f"warning: {line}" for line in lesson.recording.warnings)
+
+
+def sheet_row(name: str, lesson: Lesson) -> Array:
+    row = np.zeros((VIEW_SIZE + 20, COLUMNS * VIEW_SIZE, 3), np.uint8)
+    for column, number in enumerate(np.unique(np.linspace(0, len(lesson.views) - 1, COLUMNS).astype(int))):
+        view = lesson.views[number]
+        image = np.where(view.mask[..., None], view.image, view.image // 3)
+        cv2.drawContours(image, cv2.findContours(view.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, (0, 255, 0))
+        row[20:, column * VIEW_SIZE : (column + 1) * VIEW_SIZE] = image
+    cv2.putText(row, f"{name}/{lesson.recording.path.name}", (4, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))
+    return row

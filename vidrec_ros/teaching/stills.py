@@ -13,7 +13,7 @@ from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, Viewpoint
 from vidrec_ros.recognition.gaze import Gaze, cell_centres
-from vidrec_ros.recognition.views import DEPTH_SIZE, VIEW_SIZE, View
+from vidrec_ros.recognition.views import DEPTH_SIZE, NO_ANGLES, VIEW_SIZE, View
 from vidrec_ros.recordings import Recording
 from vidrec_ros.teaching.keyframes import compact
 from vidrec_ros.teaching.lesson import Lesson, Step
@@ -24,7 +24,6 @@ MAX_STILLS = 240
 OVERVIEWS = 24
 CROP = 10 * PATCH
 MIN_NOVELTY = 0.1
-LEVEL = Viewpoint(0.0, math.pi / 2)  # stands in where the angles are not known
 
 
 def learn_stills(recording: Recording, network: Network | None, step: Step) -> Lesson:
@@ -108,7 +107,9 @@ def view_of(frame: Frame, wide: Gaze, mask: Array, gaze: Gaze) -> View:
     mask = cv2.remap(mask.astype(np.float32), places, None, cv2.INTER_LINEAR) > 0.5
     distance = 1 / gaze.spread  # which makes the crop two units wide
     depth = np.full((DEPTH_SIZE, DEPTH_SIZE), distance)
-    return View.of(gaze.crop(frame, VIEW_SIZE), mask, depth, LEVEL.upright_camera(distance), gaze.spread, frame.index)
+    return View.of(
+        gaze.crop(frame, VIEW_SIZE), mask, depth, NO_ANGLES.upright_camera(distance), gaze.spread, frame.index
+    )
 
 
 def seen_from(view: View, viewpoint: Viewpoint) -> View:

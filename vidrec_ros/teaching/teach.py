@@ -133,7 +133,7 @@ def _teach_class(
     views, taught.size = select_views(lessons, instances)
     if settings.finder == "search":
         taught.parts["views"] = pack_views(views)
-    taught.symmetry = detect_symmetry(lessons[0]) if about.symmetry is None else about.symmetry
+    taught.symmetry = detect_symmetry(lessons) if about.symmetry is None else about.symmetry
     return taught
 
 
