@@ -67,7 +67,7 @@ def only_the_carton(labelled, folder):
         {"representation": "sift", "class_method": "accumulated", "point_descriptor": "sift", "classifier": "svm"},
         {"representation": "edges", "class_method": "manifold-of-bags", "viewpoint_method": "nearest"},
         {"class_method": "bag-of-manifolds", "histogram_match": "correlation", "segment_length": 5},
-        {"representation": "learned", "point_descriptor": "learned", "class_method": "auto", "classifier": "svm"},
+        {"finder": "search", "representation": "learned", "point_descriptor": "learned", "class_method": "combined"},
     ],
     ids=lambda choices: choices["class_method"],
 )
@@ -126,6 +126,19 @@ def test_without_labels_clusters_are_reported_and_a_few_angles_then_spread(label
     found = last_answer(Recognizer(teach(data, PAPER)[0]), frames)
     assert found.view_cluster is None
     assert degrees_off(found, frames) < 10
+
+
+def test_the_default_preset_also_reports_clusters_without_labels(labelled, shots, tmp_path):
+    found = last_answer(Recognizer(teach(only_the_carton(labelled, tmp_path))[0]), shots["carton"])
+    assert (found.class_name, found.viewpoint, found.pose) == ("carton", None, None)
+    assert found.view_cluster == 1  # the second fifth of the turn
+
+
+def test_a_default_model_is_drawn_from_its_views(model_path, tmp_path):
+    assert main(["inspect", str(model_path), "-o", str(tmp_path)]) == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        f"default-{name}-manifold.png" for name in ("can", "carton", "mug")
+    ]
 
 
 def test_an_object_without_corners_is_refused_with_the_reason(tmp_path):

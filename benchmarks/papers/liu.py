@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +12,8 @@ import numpy as np
 from tables import print_table
 
 from vidrec_ros.geometry import Array, Box
-from vidrec_ros.recordings import open_recording
-from vidrec_ros.recordings.labels import BOX_COLUMNS
+from vidrec_ros.recordings import Recording, open_recording
+from vidrec_ros.recordings.labels import Row, read_rows
 from vidrec_ros.sets.clips import UNLIKE, Clip, points_in, trajectories
 from vidrec_ros.sets.matcher import SET_METHODS, Matcher, accumulate
 from vidrec_ros.settings import PRESETS, TeachSettings, TrackerSettings
@@ -34,17 +33,19 @@ class Video(NamedTuple):
     points: list[Clip]  # chosen in each way
 
 
+def targets(recording: Recording, truth: Path) -> dict[int, Row]:
+    return {row.frame: row for row in read_rows(truth, len(recording.stamps)) if row.number("target")}
+
+
 def read_video(bag: Path, truth: Path) -> Video:
-    with truth.open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["target"] == "1"]
-    boxes = {int(row["frame"]): Box(*(float(row[column]) for column in BOX_COLUMNS)) for row in rows}
+    rows = targets(recording := open_recording(bag), truth)
     tracker, dense, points = Tracker(), Tracker(DENSE_TRACKER), []
-    for frame in open_recording(bag).frames(boxes):
-        tracks, box, (_, _, width, height) = tracker.update(frame), boxes[frame.index], frame.bounds
+    for frame in recording.frames(rows):
+        tracks, box, (_, _, width, height) = tracker.update(frame), rows[frame.index].label.box, frame.bounds
         middle = Box(width / 4, height / 4, width / 2, height / 2)
         ways = (box, tracks, UNLIKE), (box, tracks, 0), (middle, tracks, 0), (box, dense.update(frame), UNLIKE)
         points.append([points_in(at, frame, own, PAPER.point_descriptor, None, unlike) for at, own, unlike in ways])
-    return Video(rows[0]["class"], bag.name.split("-")[0], list(zip(*points, strict=True)))
+    return Video(rows[min(rows)].text("class"), bag.name.split("-")[0], list(zip(*points, strict=True)))
 
 
 def cut(frames: Clip, length: int) -> list[Clip]:

@@ -16,7 +16,7 @@ from vidrec_ros.cli.console import print_warnings
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import write_file
 from vidrec_ros.geometry import turn_between
-from vidrec_ros.model import Model, TaughtClass, is_model, load_model
+from vidrec_ros.model import Model, is_model, load_model
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.recordings.bags import Bag, survey
 from vidrec_ros.recordings.opening import bag_files
@@ -41,7 +41,7 @@ def _model(model: Model, path: Path, folder: Path | None) -> Lines:
     yield "Model", f"{path} ({path.stat().st_size / 1e6:.1f} MB)"
     yield "Settings", ", ".join(f"{name}={value}" for name, value in asdict(model.settings).items())
     for taught in model.classes:
-        yield "Class", f"{taught.name}: {', '.join(_facts(taught))}"
+        yield "Class", f"{taught.name}: {', '.join(taught.facts())}"
     yield from _pictures(model, folder or path.parent, path.stem)
 
 
@@ -53,15 +53,6 @@ def _pictures(model: Model, folder: Path, stem: str) -> Lines:
         for kind, png in draw_class(taught, model.settings).items():
             write_file(path := folder / f"{stem}-{name}-{kind}.png", png)
             yield kind.capitalize(), str(path)
-
-
-def _facts(taught: TaughtClass) -> Iterator[str]:
-    yield "one object" if taught.instances == 1 else f"a category of {taught.instances} instances"
-    yield " x ".join(f"{1000 * side:.0f}" for side in taught.size) + " mm" if taught.size else "no metric pose"
-    if taught.symmetry != 1:
-        yield f"{taught.symmetry}-fold symmetry" if taught.symmetry else "the same from every azimuth"
-    if taught.grasps:
-        yield f"grasps: {' '.join(taught.grasps)}"
 
 
 def _recording(path: Path, source: SourceSettings) -> Lines:

@@ -63,9 +63,8 @@ def _manifold(name: str, manifold: Manifold, samples: Samples, embedding: str) -
     angles = np.degrees([Viewpoint.from_direction(direction) for direction in manifold.middles])
     main, side = figure.add_axes((0.125, 0.27, 0.39, 0.47)), figure.add_axes((0.7, 0.27, 0.24, 0.47))
     if np.isnan(angles).all():
-        clusters: dict[str, Any] = {"c": manifold.clusters % 20, "cmap": "tab20", "vmin": 0, "vmax": 20}
-        main.scatter(*points[:, :2].T, s=30, **clusters)
-        side.scatter(*points[:, ::2].T, s=30, **clusters)
+        for axes, across in ((main, 1), (side, 2)):
+            axes.scatter(points[:, 0], points[:, across], 30, manifold.clusters % 20, cmap="tab20", vmin=0, vmax=20)
         side.set_title("Coloured by view cluster: the angles are unknown", fontsize=10)
     else:
         _scatter(main, points[:, :2], angles[:, 0], "azimuth, degrees", cmap="hsv", vmin=0, vmax=360)

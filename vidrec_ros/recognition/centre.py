@@ -18,13 +18,14 @@ from vidrec_ros.geometry import Array, Box, unit
 from vidrec_ros.model import Model
 from vidrec_ros.settings import RecognizerSettings
 
-SEARCH_EVERY = 6  # frames; in between, the last box is only adjusted
+SEARCH_PARTS = 6  # In a video each frame tries one part of the boxes, so that no frame is slow.
 FORGET_AFTER = 15  # frames without evidence, after which an object gets a new track_id
 ASPECT_PENALTY = 0.3  # score lost per squared log of the ratio between a box's and a view's shape
 HINT_PENALTY = 1.0  # score lost per squared share of its size by which a hint's sides are moved
 SEARCH_STARTS = 4
 # Centres and sizes as shares of the image's shorter side, and log aspect ratios.
 OFFSETS, SIZES, ASPECTS = np.linspace(-0.2, 0.2, 7), np.geomspace(0.16, 0.85, 8), np.linspace(-0.9, 0.9, 4)
+GRID = np.array(list(product(OFFSETS, OFFSETS, SIZES, ASPECTS))).T
 # Moves of a box's left, top, right and bottom: none, each alone, and opposite sides together.
 _SIDES = np.vstack([np.eye(4), [[1, 0, 1, 0], [0, 1, 0, 1], [-1, -1, 1, 1]]])
 MOVES = np.vstack([np.zeros(4), _SIDES, -_SIDES])
@@ -53,13 +54,14 @@ class Templates:
         unlike = np.log(boxes[:, 2:3] / boxes[:, 3:], dtype=np.float32) - self.aspects
         return cosines - ASPECT_PENALTY * unlike * unlike
 
-    def search(self, outlines: Outlines, bounds: Box) -> Match:
-        x, y, size, aspect = np.array(list(product(OFFSETS, OFFSETS, SIZES, ASPECTS))).T
+    def search(self, outlines: Outlines, bounds: Box, part: int | None = None) -> Match:
+        x, y, size, aspect = GRID
         shorter = min(bounds.width, bounds.height)
         sizes = shorter * size[:, None] * np.exp(np.outer(aspect, (0.5, -0.5)))
         boxes = np.c_[bounds.centre + shorter * np.c_[x, y] - sizes / 2, sizes]
         boxes = boxes[(np.abs(np.c_[x, y]) * shorter < sizes / 2).all(1)]  # It must cover the centre.
-        best = np.argsort(-self.scores(outlines, boxes).max(1))[:SEARCH_STARTS]
+        boxes, starts = (boxes, SEARCH_STARTS) if part is None else (boxes[part::SEARCH_PARTS], 1)
+        best = np.argsort(-self.scores(outlines, boxes).max(1))[:starts]
         return max(self.adjust(outlines, Box(*box)) for box in boxes[best])
 
     def adjust(self, outlines: Outlines, start: Box, stiffness: float = 0.0) -> Match:
@@ -88,7 +90,7 @@ class CentreFinder:
     def reset(self) -> None:
         self._ids = count()
         self._last: list[ObjectPose] = []
-        self._until_search = self._unseen = 0
+        self._searches = self._unseen = 0
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
         outlines = Outlines(frame.grey)
@@ -105,9 +107,9 @@ class CentreFinder:
 
     def _near_centre(self, outlines: Outlines, bounds: Box) -> list[Match]:
         matches = [] if self._alone else [self._templates.adjust(outlines, last.box) for last in self._last[:1]]
-        if self._alone or self._until_search == 0:
-            matches.append(self._templates.search(outlines, bounds))
-        self._until_search = (self._until_search - 1) % SEARCH_EVERY
+        whole = self._alone or self._searches == 0
+        matches.append(self._templates.search(outlines, bounds, None if whole else self._searches % SEARCH_PARTS))
+        self._searches += 1
         return [match for match in sorted(matches)[-1:] if match.score >= self._templates.threshold]
 
     def _identify(self, match: Match, bounds: Box) -> ObjectPose:
