@@ -111,6 +111,12 @@ def test_truth_from_a_marker_with_an_offset_and_labels_win(replay, tmp_path):
     assert [truths[index][0].hidden for index in range(4)] == [False, False, False, True]
 
 
+def test_a_class_in_the_labels_is_matched_whatever_its_letter_case_and_spaces(replay, tmp_path):
+    (tmp_path / "bag.csv").write_text("frame,class\n0,Thé\u00a0vert\n1,\n2,CAN\n3,Jug\n", encoding="utf-8")
+    truths = read_truth(replay, "Mug", taught=["thé vert", "mug", "CAN", "can"])
+    assert [truths[index][0].class_name for index in range(4)] == ["thé vert", "mug", "CAN", "Jug"]
+
+
 @pytest.mark.parametrize(("frame", "cause"), [("left/recognizer/mug_3", "own output"), ("tag", "no link .* 'tag'")])
 def test_our_own_output_or_a_missing_frame_is_no_truth(frame, cause, replay):
     with pytest.raises(VidrecError, match=cause):

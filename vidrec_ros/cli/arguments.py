@@ -104,7 +104,7 @@ def _add_replay(parser: ArgumentParser) -> None:
 
 def _add_jobs(parser: ArgumentParser) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    description = "processes to spread the recordings over (default: one a core, at most 8)"
+    description = "recordings to work on at once (default: one a core, at most 8)"
     parser.add_argument("-j", "--jobs", type=_positive, default=min(cores, 8), metavar="N", help=description)
 
 

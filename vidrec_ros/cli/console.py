@@ -19,10 +19,11 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
 
     tqdm.monitor_interval = 0  # no thread, since workers are forked
     layout = "{percentage:3.0f}% |{bar:30}| {elapsed} {desc}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar:
+    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
 
         def show(share: float, step: str) -> None:
+            bar.set_description_str(step, refresh=False)
             bar.n = min(share, 1.0)
-            bar.set_description_str(step)
+            bar.update(0)  # redraws at most ten times a second
 
         yield show

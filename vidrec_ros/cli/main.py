@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -27,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may hold what the locale cannot show
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C: remove scratch files, and end the workers
     try:
         import_module(f"vidrec_ros.cli.{args.command}").run(args)
     except KeyboardInterrupt:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import csv
 import math
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings, progress_bar
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.evaluation.replay import Replay, Replayer
+from vidrec_ros.evaluation.replay import Replayer
 from vidrec_ros.evaluation.video import annotated_video
 from vidrec_ros.files import replacing
-from vidrec_ros.frame import ObjectPose
+from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import quaternion_of
 from vidrec_ros.model import load_model
+from vidrec_ros.recordings import Recording
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS, label_path
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
 
@@ -37,24 +37,28 @@ def replayer_from(args: Namespace) -> Replayer:
 def run(args: Namespace) -> None:
     paths, replayer = list(map(Path, args.recordings)), replayer_from(args)
     _check_paths(args, paths)
-    frames, rows, warnings = 0, 0, []
+    done, frames, rows, warnings = 0, 0, 0, []
     with ExitStack() as stack:
         scratch, progress = stack.enter_context(replacing(args.output)), stack.enter_context(progress_bar())
         file = stack.enter_context(scratch.open("w", encoding="utf-8", errors="surrogateescape", newline=""))
         table = csv.DictWriter(file, COLUMNS)
         table.writeheader()
-        if args.video:
-            watch = stack.enter_context(annotated_video(args.video))
-            replays: Iterator[Replay] = (replayer.replay(path, watch) for path in paths)
-        else:
-            replays = replayer.replay_all(paths, args.jobs)
-        for done, (name, replay) in enumerate(zip(args.recordings, replays, strict=True), 1):
+        film = stack.enter_context(annotated_video(args.video)) if args.video else None
+
+        def watch(recording: Recording, frame: Frame, objects: list[ObjectPose]) -> None:
+            progress((done + frame.index / len(recording.stamps)) / len(paths), args.recordings[done])
+            if film:
+                film(recording, frame, objects)
+
+        replays = stack.enter_context(closing(replayer.replay_all(paths, 1 if film else args.jobs, watch)))
+        for name, replay in zip(args.recordings, replays, strict=True):
             for index, objects in replay.objects.items():
                 seconds, nanoseconds = divmod(replay.recording.stamps[index], 10**9)
                 place = {"recording": _as_text(name), "frame": index, "stamp": f"{seconds}.{nanoseconds:09}"}
                 table.writerows(place | _cells(found) for found in objects)
                 frames, rows = frames + 1, rows + len(objects)
             warnings += replay.recording.warnings
+            done += 1
             progress(done / len(paths), name)
     print_warnings(warnings)
     if args.output.is_file():

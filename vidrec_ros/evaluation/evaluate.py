@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.figures import Figures
-from vidrec_ros.evaluation.matching import Case, Scored, score_frame
-from vidrec_ros.evaluation.replay import Replayer
+from vidrec_ros.evaluation.matching import Case, Scored, ScoredFrame, score_frame
+from vidrec_ros.evaluation.replay import Replay, Replayer
 from vidrec_ros.evaluation.truth import TruthFrame, read_truth
-from vidrec_ros.recordings import find_recordings
+from vidrec_ros.frame import Frame, ObjectPose
+from vidrec_ros.recordings import Recording, find_recordings
 from vidrec_ros.teaching.lesson import Progress
 
 Recordings = dict[str, list[Path]]
@@ -48,26 +50,36 @@ def evaluate(
 ) -> Evaluation:
     everything, result = find_recordings(data), Evaluation()
     total = sum(map(len, everything.values()))
+
+    def watch(recording: Recording, frame: Frame, objects: list[ObjectPose]) -> None:
+        progress((len(result.recordings) + frame.index / len(recording.stamps)) / total, str(recording.path))
+
     rounds = _folds(replayer, data, everything, folds, weights, jobs) if folds else [(replayer, everything)]
     for runner, tested in rounds:
-        symmetries = {taught.name: taught.symmetry for taught in runner.model.classes}
         named = [(name, path) for name, paths in tested.items() for path in paths]
         start = time.perf_counter()
-        for (name, path), replay in zip(named, runner.replay_all([path for _, path in named], jobs), strict=True):
-            truths = read_truth(replay, name, truth_frame)
-            full_windows = [index for index in replay.objects if index >= runner.settings.window - 1]
-            frames = [score_frame(i, truths[i], replay.objects[i], symmetries) for i in full_windows if i in truths]
-            result.recordings.append(Scored(f"{name}/{path.name}", replay, frames))
-            if not frames:
-                replay.recording.warn("not scored: it has no truth after the first full window; try --window 1")
-            elif not any(truth.class_name in symmetries for present in truths.values() for truth in present):
-                replay.recording.warn("shows no class of the model, so every answer in it counts as a phantom")
-            result.warnings += replay.recording.warnings
-            progress(len(result.recordings) / total, str(path))
+        with closing(runner.replay_all([path for _, path in named], jobs, watch)) as replays:
+            for (name, path), replay in zip(named, replays, strict=True):
+                frames = _score(replay, name, runner, truth_frame)
+                result.recordings.append(Scored(f"{name}/{path.name}", replay, frames))
+                result.warnings += replay.recording.warnings
+                progress(len(result.recordings) / total, str(path))
         result.seconds += time.perf_counter() - start
     if not any(scored.frames for scored in result.recordings):
         raise VidrecError(f"{data}: no recording has truth after its first full window; try --window 1")
     return result
+
+
+def _score(replay: Replay, class_name: str, replayer: Replayer, truth_frame: TruthFrame | None) -> list[ScoredFrame]:
+    symmetries = {taught.name: taught.symmetry for taught in replayer.model.classes}
+    truths = read_truth(replay, class_name, truth_frame, symmetries)
+    full_windows = [index for index in replay.objects if index >= replayer.settings.window - 1]
+    frames = [score_frame(i, truths[i], replay.objects[i], symmetries) for i in full_windows if i in truths]
+    if not frames:
+        replay.recording.warn("not scored: it has no truth after the first full window; try --window 1")
+    elif not any(truth.class_name in symmetries for present in truths.values() for truth in present):
+        replay.recording.warn("shows no class of the model, so every answer in it counts as a phantom")
+    return frames
 
 
 def _folds(

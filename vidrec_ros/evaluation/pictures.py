@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from vidrec_ros.evaluation.evaluate import Evaluation
 from vidrec_ros.evaluation.figures import POSITION_LIMIT_MM, ROTATION_LIMIT_DEG, VIEW_LIMIT_DEG
 from vidrec_ros.evaluation.matching import MISS_DEG, Case, ScoredFrame
 
-WORST_FRAMES, WORST_PER_RECORDING = 12, 3
+WORST_FRAMES, PARTS_PER_RECORDING = 12, 3
 BLUE, RED, GREY = "#2563a8", "#c0392b", "#888888"
 
 
@@ -45,8 +46,11 @@ def worst_frames(evaluation: Evaluation) -> Iterator[Picture]:
     """Wrong answers first, then misses, then the least exact."""
     candidates = []
     for scored in evaluation.recordings:
-        faults = sorted(((*_fault(frame), frame) for frame in scored.frames), key=lambda entry: -entry[0])
-        candidates += [(*fault, scored) for fault in faults[:WORST_PER_RECORDING] if fault[0] > 0]
+        length = max(1, math.ceil(len(scored.frames) / PARTS_PER_RECORDING))
+        for start in range(0, len(scored.frames), length):  # one from each part, since neighbours look alike
+            frame = max(scored.frames[start : start + length], key=_fault)
+            if (fault := _fault(frame))[0] > 0:
+                candidates.append((*fault, frame, scored))
     for _, words, frame, scored in sorted(candidates, key=lambda entry: -entry[0])[:WORST_FRAMES]:
         for source in scored.replay.recording.frames({frame.index}):
             image = annotate(source, scored.replay.objects[frame.index])

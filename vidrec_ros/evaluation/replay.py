@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import multiprocessing
+import signal
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from ctypes import c_bool
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from vidrec_ros.errors import Cancelled
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Box, Camera
 from vidrec_ros.model import Model
@@ -52,22 +56,35 @@ class Replayer:
                 watch(result.recording, frame, found)
         return result
 
-    def replay_all(self, paths: Sequence[Path], jobs: int = 1) -> Iterator[Replay]:
-        """The results in the order of the paths."""
+    def replay_all(
+        self, paths: Sequence[Path], jobs: int = 1, watch: Watcher | None = None
+    ) -> Generator[Replay, None, None]:
+        """The results in the order of the paths. `watch` sees the frames only where no other process is needed."""
         if (jobs := min(jobs, len(paths))) <= 1:
-            yield from map(self.replay, paths)
+            yield from (self.replay(path, watch) for path in paths)
             return
-        with ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(replace(self),)) as pool:
-            yield from pool.map(_replay_in_worker, paths)
+        over = multiprocessing.RawValue(c_bool)
+        with ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(replace(self), over)) as pool:
+            try:
+                yield from pool.map(_replay_in_worker, paths)
+            finally:
+                over.value = True  # or an error would wait for the other recordings' ends
 
 
 _worker: Replayer
+_over: c_bool
 
 
-def _start_worker(replayer: Replayer) -> None:
-    global _worker
-    _worker = replayer
+def _start_worker(replayer: Replayer, over: c_bool) -> None:
+    global _worker, _over
+    _worker, _over = replayer, over
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and sets `over`
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _replay_in_worker(path: Path) -> Replay:
-    return _worker.replay(path)
+    def stop_if_over(*_: object) -> None:
+        if _over.value:
+            raise Cancelled
+
+    return _worker.replay(path, stop_if_over)

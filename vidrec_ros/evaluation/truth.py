@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -35,20 +36,34 @@ class TruthFrame:
     frame_from_object: Pose = field(default_factory=lambda: np.eye(4))
 
 
-def read_truth(replay: Replay, class_name: str, frame: TruthFrame | None = None) -> dict[int, list[Truth]]:
+def read_truth(
+    replay: Replay, class_name: str, frame: TruthFrame | None = None, taught: Collection[str] = ()
+) -> dict[int, list[Truth]]:
     """By frame number. A frame of which the labels and TF say nothing is left out."""
+    spellings = {_folded(name): name for name in taught}
+
+    def as_taught(name: str) -> str:
+        return name if name in taught else spellings.get(_folded(name), name)
+
+    class_name = as_taught(class_name)
     from_tf = _from_tf(replay, class_name, frame) if frame else {}
     labelled: dict[int, list[Truth]] = {}
     for row in replay.recording.label_rows():
-        labelled.setdefault(row.frame, []).append(_from_row(row, class_name, from_tf.get(row.frame)))
+        name = as_taught(row.text("class") or class_name)
+        base = from_tf.get(row.frame) if name == class_name else None
+        labelled.setdefault(row.frame, []).append(_with_row(base or Truth(name), row))
     truths = {index: [truth] for index, truth in from_tf.items()} | labelled
     return truths or {index: [Truth(class_name)] for index in replay.objects}
 
 
-def _from_row(row: Row, class_name: str, from_tf: Truth | None) -> Truth:
-    name, label, pose = row.text("class") or class_name, row.label, row.pose
+def _folded(name: str) -> str:
+    """Spreadsheets capitalise what is typed, and pasted text brings other kinds of space."""
+    return " ".join(name.casefold().split())
+
+
+def _with_row(base: Truth, row: Row) -> Truth:
+    label, pose = row.label, row.pose
     visible, pixels = row.number("visible"), row.number("pixels")
-    base = from_tf if from_tf and name == class_name else Truth(name)
     return replace(
         base,
         viewpoint=label.viewpoint or (base.viewpoint if pose is None else Viewpoint.from_pose(pose)),
