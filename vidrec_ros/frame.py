@@ -27,6 +27,11 @@ class Frame:
     def bounds(self) -> Box:
         return Box(0, 0, self.image.shape[1], self.image.shape[0])
 
+    @property
+    def up(self) -> Array | None:
+        """TF's up, in the optical frame."""
+        return None if self.fixed_from_camera is None else self.fixed_from_camera[2, :3]
+
     @cached_property
     def lens(self) -> Camera:
         """The calibration, or else an ordinary lens."""

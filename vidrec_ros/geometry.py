@@ -45,6 +45,12 @@ def rotation_vector(rotation: Array) -> Array:
     return cv2.Rodrigues(np.ascontiguousarray(rotation[:3, :3], float))[0].ravel()
 
 
+def rotation_between(start: Array, end: Array) -> Array:
+    """The smallest rotation that takes one unit vector to another."""
+    axis = np.cross(start, end + np.array([1e-9, 2e-9, 0]))  # any axis serves for opposite vectors
+    return rotation_from_vector(axis / (np.linalg.norm(axis) or 1) * math.acos(np.clip(start @ end, -1, 1)))
+
+
 def nudged(pose: Pose, change: Array) -> Pose:
     """Moved by a 6-vector about its own axes: position, then rotation."""
     return pose @ rigid(rotation_from_vector(change[3:]), change[:3])

@@ -15,7 +15,8 @@ from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.schedule import LATEST_NS, SOONEST_NS, shows_something_new
 from vidrec_ros.recognition.search import Search, collide, mask_of
-from vidrec_ros.recognition.verification import Sighting, Verifier
+from vidrec_ros.recognition.sighting import Sighting
+from vidrec_ros.recognition.verification import Verifier
 from vidrec_ros.settings import RecognizerSettings
 
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
@@ -73,7 +74,7 @@ class Finder:
         self._eventful |= any(not one.is_seen(frame) for one in were_seen)
 
     def _take_hint(self, frame: Frame, hint: Box) -> None:
-        if not any(one.is_sure and one.sighting.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
+        if not any(one.sighting.sure and one.sighting.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
             self._adopt(frame, self._search.in_hint(frame, hint))
 
     def _search_if_due(self, now: Moment) -> None:
@@ -87,7 +88,7 @@ class Finder:
             return
         self._searched, self._eventful = now, False
         # An object in doubt stays open to a better explanation.
-        sure = [one.sighting for one in self._seen(frame) if one.is_sure]
+        sure = [one.sighting for one in self._seen(frame) if one.sighting.sure]
         if self._executor and not self._alone:
             self._pending = self._executor.submit(self._search.run, frame, sure)
         else:
@@ -107,11 +108,15 @@ class Finder:
         """Bring a result from an earlier frame up to this one. It counts only if it holds here too."""
         metric = self._verifier.is_exact(sighting.label) and self._verifier.gallery.classes[sighting.label].size
         motion = motion_of(sighting, then, now, by_tf(then.frame, now.frame, 1.0) if metric else None)
-        if (carried := sighting.carried(motion)).is_within(now.frame):
-            if (fresh := self._verifier.confirm(now.frame, carried)).accepted:
-                self._adopt(now.frame, fresh)
-                return
         self._eventful = True
+        if (moved := sighting.carried(motion)).is_within(frame := now.frame):
+            fresh = (
+                self._verifier.refine(frame, moved, rough=True)
+                if moved.fit
+                else self._verifier.look_again(frame, moved)
+            )
+            if fresh.accepted:
+                self._adopt(frame, fresh)
 
     def _adopt(self, frame: Frame, sighting: Sighting) -> None:
         rivals = [one for one in self._seen(frame) if collide(frame, sighting, one.sighting)]

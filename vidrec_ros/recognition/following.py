@@ -14,14 +14,15 @@ from vidrec_ros.recognition import uncertainty
 from vidrec_ros.recognition.fusion import PoseWindow
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.sizing import Sizing
-from vidrec_ros.recognition.symmetry import equivalent_near, turn_apart
-from vidrec_ros.recognition.verification import DISTINCT, Sighting, Verifier
+from vidrec_ros.recognition.symmetry import DISTINCT, equivalent_near, turn_apart
+from vidrec_ros.recognition.sighting import Sighting
+from vidrec_ros.recognition.verification import Verifier
 from vidrec_ros.settings import RecognizerSettings
 
-RECHECK_NS, RETRY_NS = 600_000_000, 150_000_000  # between looks with the network: at a sure object, at an unsure one
+RECHECK_NS, RETRY_NS = 600_000_000, 250_000_000  # between looks with the network: at a sure object, at an unsure one
 KEEP = -2.0  # evidence above which an object that was accepted is still reported
-SURE = 3.0
 SLIP = 4.0  # evidence lost since the last look, that calls for another
+UNTAUGHT = math.radians(30)  # from the nearest taught view
 STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
 
 
@@ -39,10 +40,6 @@ class Followed:
         self.accepted = False
         self.looked_ns = self.seen_ns = frame.stamp_ns
         self.take(sighting, frame)
-
-    @property
-    def is_sure(self) -> bool:
-        return self.sighting.evidence > SURE
 
     def is_seen(self, frame: Frame) -> bool:
         return self.seen_ns == frame.stamp_ns
@@ -67,14 +64,14 @@ class Followed:
             new = verifier.look_again(frame, old)
         else:
             new = verifier.refine(frame, old)
-            unsure = new.evidence < SURE or bool(old.rivals) or not was_seen
+            unsure = not new.sure or bool(old.rivals) or not was_seen
             due = may_look and since >= (RETRY_NS if unsure else RECHECK_NS)
             if not (due or (was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP))):
                 if was_seen:
-                    self._observe(replace(new, rivals=old.rivals), frame)
+                    self._observe(new, frame)
                 return False
-            new = verifier.recheck(frame, new)
-            if new.evidence < SURE and (anew := verifier.look_again(frame, old)).evidence > new.evidence:
+            new = verifier.recheck(frame, new, self._settled)
+            if new.evidence < KEEP + 2 and (anew := verifier.look_again(frame, old)).evidence > new.evidence:
                 new = anew
         self.looked_ns = frame.stamp_ns
         if new.evidence > (KEEP if was_seen and not self._jumps(new) else 0):
@@ -91,7 +88,7 @@ class Followed:
                 return
             self._settled = False
             self._window.clear()
-        self._settled |= not sighting.rivals and sighting.evidence > SURE
+        self._settled |= not sighting.rivals and sighting.sure
         self.looked_ns, self._looked_evidence = frame.stamp_ns, sighting.evidence
         self._observe(replace(sighting, rivals=()) if self._settled and sighting.fit else sighting, frame)
 
@@ -100,7 +97,8 @@ class Followed:
         confidence = 1 / (1 + math.exp(-np.clip(sighting.evidence, -30, 30))) / (1 + len(sighting.rivals))
         box = sighting.box(frame).intersection(frame.bounds)
         found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
-        if not (self._verifier.gallery.templates(sighting.label).have_angles and sighting.from_taught_side):
+        taught_side = sighting.view.viewpoint.angle_to(Viewpoint.from_pose(sighting.pose)) < UNTAUGHT
+        if not (taught_side and self._verifier.gallery.templates(sighting.label).have_angles):
             return found
         pose, covariance = self._window.fused() or (sighting.pose, uncertainty.covariance_of(sighting))
         if self._reported is None:

@@ -39,6 +39,7 @@ class Templates:
     views: list[View]
     tokens: Array  # (V, GRID * GRID, D), each the mean of unit vectors over several backgrounds
     coverage: Array  # (V, GRID * GRID) share of each cell that the object fills
+    twins: Array  # (N, 4, 4) turns about an upright axis that leave most of its shape in place
 
     @cached_property
     def emphasis(self) -> Array:
@@ -115,6 +116,6 @@ class Gallery:
     def _unpack(self, label: int) -> Templates:
         rows = np.flatnonzero(self.arrays["labels"] == label)
         tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
-        return Templates(
-            unpack_views(self.classes[label].parts["views"]), tokens, self.arrays["coverage"][rows] / np.float32(255)
-        )
+        coverage = self.arrays["coverage"][rows] / np.float32(255)
+        twins = self.arrays["twins"][self.arrays["twin_labels"] == label]
+        return Templates(unpack_views(self.classes[label].parts["views"]), tokens, coverage, twins)

@@ -104,6 +104,12 @@ def read(tokens: Array, factor: complex, shift: complex) -> Array:
     return unit(reading @ tokens) * reading.sum(1, keepdims=True)
 
 
+def read_gaze(tokens: Array, described: Gaze, wanted: Gaze) -> Array:
+    """The tokens of one crop, from those of another nearby."""
+    middle, right = described.project(wanted.rays(np.array([[0.0, 0.0], [1.0, 0.0]]))) @ (1, 1j)
+    return read(tokens, right - middle, middle)
+
+
 def fit_move(
     tokens: Array, wanted: Array, weights: Array, factor: complex, shift: complex, turn: bool
 ) -> tuple[complex, complex]:

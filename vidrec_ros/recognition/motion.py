@@ -10,7 +10,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame, Tracks
 from vidrec_ros.geometry import Array, Pose, invert
-from vidrec_ros.recognition.verification import Sighting
+from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.views import VIEW_SIZE
 
 MIN_POINTS = 4

@@ -24,6 +24,9 @@ TEXTURE_CELL, OUTLINE_POINTS = 12, 64
 REACH = 9  # pixels to each side of the outline
 LK_WINDOW = 16
 TEXTURE_WEIGHT, DAMPING = 3.0, 30.0
+BAND, FAINT, SHADING = (11, 11), 0.06, 0.3
+UPRIGHT = 5000.0
+_LOGS = np.log(np.arange(256, dtype=np.float32) + 25)
 _STEPS = np.arange(-REACH, REACH) + 0.5
 
 
@@ -37,12 +40,14 @@ class Fit:
     colour: float  # how far the hues are from the view's
 
 
-def detail(image: Array, mask: Array, share: Array) -> Array:
-    """The object's fine texture, with even contrast, and zero beside it. `share` is the blurred mask."""
-    grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32), (5, 5), 0.9)
-    mean = cv2.blur(grey * mask, (11, 11)) / share
-    fine = (grey - mean) * mask
-    return fine / (cv2.blur(np.abs(fine), (11, 11)) / share + 0.025 * mean + 1)
+def telling_mix(image: Array, mask: Array) -> Array:
+    """The mix of the log colours in which the object's print shows best. Shading changes all three alike."""
+    logs = cv2.LUT(image, _LOGS)
+    fine = (cv2.blur(logs, (3, 3)) - cv2.blur(logs, (9, 9)))[cv2.erode(mask, np.ones((7, 7))) > 0]
+    discount = np.eye(3) - (1 - SHADING) / 3
+    fine = np.clip(fine @ discount, -0.2, 0.2)
+    mix = discount @ np.linalg.eigh(fine.T @ fine + 1e-6)[1][:, -1]
+    return (mix / np.linalg.norm(mix)).astype(np.float32)[None]
 
 
 def as_bytes(fine: Array) -> Array:
@@ -60,10 +65,10 @@ class Surface:
         self.view, self.grid = view, view.surface()
         image, mask = view.image, view.mask
         self.inner = cv2.erode(mask, np.ones((5, 5))).astype(np.float32)
-        self.share = cv2.blur(self.inner, (11, 11)) + 1e-3
+        self.share, self.mix = cv2.blur(self.inner, BAND) + 1e-3, telling_mix(image, mask)
         self.inside = np.flatnonzero(cv2.erode(mask, np.ones((3, 3))))
         self.around = np.flatnonzero(cv2.dilate(mask, np.ones((27, 27))) > cv2.dilate(mask, np.ones((5, 5))))
-        self.detail = detail(image, self.inner, self.share)
+        self.detail = self._detail(image)
         self.detail_bytes, self.hues = as_bytes(self.detail), self._hues(image)
         corners, directions = self._choose_texture()
         rim, normals = self._choose_outline(mask, image)
@@ -122,15 +127,21 @@ class Surface:
         offsets = chances @ (_STEPS[:-1] + 0.5)
         return offsets, 1 / (1 + chances @ (_STEPS[:-1] + 0.5) ** 2 - offsets**2)
 
+    def _detail(self, image: Array) -> Array:
+        """The object's fine texture, with even contrast, and zero beside it."""
+        mixed = cv2.GaussianBlur(cv2.transform(cv2.LUT(image, _LOGS), self.mix), (5, 5), 0.9)
+        fine = (mixed - cv2.blur(mixed * self.inner, BAND) / self.share) * self.inner
+        return fine / (cv2.blur(np.abs(fine), BAND) / self.share + FAINT)
+
     def _hues(self, image: Array) -> Array:
         colours = cv2.blur(image, (5, 5)).reshape(-1, 3)[self.inside[::7]].astype(np.float32) + 12
         return colours / colours.sum(1, keepdims=True)
 
-    def step(self, frame: Frame, pose: Pose, wide: bool = False) -> Fit:
-        """One warp, and the pose that it points to."""
+    def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
+        """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
         pixels = frame.lens.project(transform(pose, self.grid))
         image = sample(frame, pixels, VIEW_SIZE)
-        fine = detail(image, self.inner, self.share)
+        fine = self._detail(image)
         found, status, errors = cv2.calcOpticalFlowPyrLK(
             self.detail_bytes,
             as_bytes(fine),
@@ -151,11 +162,16 @@ class Surface:
 
         slopes = self._slopes(pose, seen)
         damping = np.diag(np.repeat([DAMPING / self.view.radius**2 / 10, DAMPING], 3))
+        lean = np.zeros(6)
+        if up is not None:
+            x, y, _ = up @ pose[:3, :3]
+            lean[3:5] = UPRIGHT * np.array([-y, x])
+            damping[[3, 4], [3, 4]] += UPRIGHT
         change, misses = np.zeros(6), offsets
         for scale in (4.0, 2.0, 1.0, 1.0) if wide else (2.0, 1.0, 1.0):
             weighted = slopes.T * (weights / (1 + (misses / scale) ** 2))
             information = weighted @ slopes
-            change = np.linalg.solve(information + damping, weighted @ offsets)
+            change = np.linalg.solve(information + damping, weighted @ offsets + lean)
             misses = offsets - slopes @ change
 
         on_edge = (sureness * self.rim_trust / (1 + (misses[len(flow) :] / 1.5) ** 4)).sum() / self.rim_trust.sum()
@@ -185,11 +201,13 @@ def is_solid(views: Sequence[View]) -> bool:
     return all(np.ptp(view.depth) > 0 for view in views)
 
 
-def settle(frame: Frame, pose: Pose, views: Sequence[View], directions: Array, rough: bool) -> tuple[View, Fit]:
+def settle(
+    frame: Frame, pose: Pose, views: Sequence[View], directions: Array, rough: bool, up: Array | None = None
+) -> tuple[View, Fit]:
     """Step, each time against the nearest view, until the pose stands still. A view with a zero direction is unused."""
     for step in range(7 if rough else 3):
         view = views[np.argmax(directions @ Viewpoint.from_pose(pose).direction)]
-        fit = surface_of(view).step(frame, pose, wide=step == 1 or (rough and step == 0))
+        fit = surface_of(view).step(frame, pose, step == 1 or (rough and step == 0), up)
         pose = fit.pose
         hopeless = step >= 2 and fit.texture < 0.15 and fit.outline < 0.3
         if hopeless or fit.moved < (0.5 if rough else 0.9):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,7 +14,8 @@ from vidrec_ros.geometry import Array, Box
 from vidrec_ros.recognition.gaze import IMAGE_UP, MARGIN, Gaze
 from vidrec_ros.recognition.matching import match
 from vidrec_ros.recognition.proposals import Proposal, propose
-from vidrec_ros.recognition.verification import Sighting, Verifier
+from vidrec_ros.recognition.sighting import Sighting
+from vidrec_ros.recognition.verification import Verifier
 
 PROPOSALS = 14
 MISSES = 5  # proposals that may come to nothing, before a search ends
@@ -25,8 +26,8 @@ MASK_WIDTH = 80
 OVERLAP = 0.55  # of the smaller of two objects' masks, above which only one can be real
 
 
-def up_in(frame: Frame) -> Array:
-    return IMAGE_UP if frame.fixed_from_camera is None else frame.fixed_from_camera[2, :3]
+def upright_gaze(frame: Frame, box: Box) -> Gaze:
+    return Gaze.on_box(frame, box, IMAGE_UP if frame.up is None else frame.up)
 
 
 def mask_of(frame: Frame, sightings: Iterable[Sighting]) -> Array:
@@ -75,7 +76,7 @@ class Search:
             spots.append(spot)
             if spot.rest or len(failed) >= MISSES * (1 + self._thorough) or self._explained(frame, proposal, found):
                 spot.rest = max(0, spot.rest - 1)
-            elif not self._keep(frame, self.upright(frame, self._gaze(frame, proposal)), found, known):
+            elif not self._keep(frame, self._upright(frame, self._gaze(frame, proposal)), found, known):
                 spot.tries, spot.rest, spot.rolled = spot.tries + 1, min(spot.tries, MAX_REST), spot.rolled - 1
                 failed.append((proposal, spot))
         # TF's up is only a hint: objects fall over.
@@ -83,7 +84,7 @@ class Search:
         for proposal, spot in open_cases[: 1 + (frame.fixed_from_camera is None) + self._thorough]:
             if proposal.score > WORTH_ROLLING or not (known or found):
                 spot.rolled = 2
-                self._keep(frame, self.rolled(frame, self._gaze(frame, proposal)), found, known)
+                self._keep(frame, self._rolled(frame, self._gaze(frame, proposal)), found, known)
         untried = (
             proposal
             for proposal, spot in zip(proposals, spots, strict=True)
@@ -93,25 +94,21 @@ class Search:
         self._spots = [] if self._thorough else spots
         return found
 
-    def upright(self, frame: Frame, gaze: Gaze) -> Sighting | None:
-        located = self._verifier.locate(frame, gaze)
-        return located and self._verifier.verify(frame, located)
-
-    def rolled(self, frame: Frame, gaze: Gaze) -> Sighting | None:
-        looks = (match(self._verifier.gallery, frame, gaze.moved(np.zeros(2), 1, roll), turn=True) for roll in ROLLS)
-        located = self._verifier.locate(frame, max(looks, key=self._verifier.appearance).gaze, turn=True)
-        # The best of many tries is good by chance more often.
-        return located and self._verifier.verify(frame, located).doubted(1.5)
-
     def in_hint(self, frame: Frame, hint: Box) -> Sighting:
         """The best class and pose for a box that the user says holds a taught object."""
-        gaze = Gaze.on_box(frame, hint, up_in(frame))
-        located = self._verifier.locate(frame, gaze, insist=True)
-        assert located is not None
-        best = self._verifier.verify(frame, located, gaze)
-        if not best.accepted and (other := self.rolled(frame, gaze)) and other.accepted:
-            return other
-        return best
+        gaze = upright_gaze(frame, hint)
+        best = self._verifier.verify(frame, self._verifier.locate(frame, gaze, insist=True), gaze)
+        return other if not best.accepted and (other := self._rolled(frame, gaze)).sure else best
+
+    def _upright(self, frame: Frame, gaze: Gaze) -> Sighting:
+        return self._verifier.verify(frame, self._verifier.locate(frame, gaze))
+
+    def _rolled(self, frame: Frame, gaze: Gaze) -> Sighting:
+        looks = (match(self._verifier.gallery, frame, gaze.moved(np.zeros(2), 1, roll), turn=True) for roll in ROLLS)
+        best = max(looks, key=self._verifier.appearance)
+        found = self._verifier.verify(frame, self._verifier.locate(frame, best.gaze, turn=True))
+        # The best of many tries is more often good by chance.
+        return replace(found, evidence=found.evidence - 1.5)
 
     def _spot(self, proposal: Proposal) -> Spot:
         earlier = max(self._spots, key=lambda spot: spot.box.iou(proposal.box), default=None)
@@ -121,12 +118,12 @@ class Search:
 
     @staticmethod
     def _gaze(frame: Frame, proposal: Proposal) -> Gaze:
-        return Gaze.on_box(frame, proposal.box, up_in(frame)).moved(np.zeros(2), 1 / MARGIN)
+        return upright_gaze(frame, proposal.box).moved(np.zeros(2), 1 / MARGIN)
 
     @staticmethod
     def _explained(frame: Frame, proposal: Proposal, found: list[Sighting]) -> bool:
         """Whether the proposal's middle lies on an object that is beyond doubt."""
-        mask = mask_of(frame, [sighting for sighting in found if sighting.evidence > 3])
+        mask = mask_of(frame, [sighting for sighting in found if sighting.sure])
         x, y, width, height = np.multiply(proposal.box, MASK_WIDTH / frame.bounds.width)
         rows, columns = (
             slice(max(0, int(low + side / 4)), int(low + 3 * side / 4) + 1) for low, side in ((y, height), (x, width))
@@ -134,9 +131,9 @@ class Search:
         return bool(mask[rows, columns].sum() > 0.4 * mask[rows, columns].size)
 
     @staticmethod
-    def _keep(frame: Frame, new: Sighting | None, found: list[Sighting], known: Sequence[Sighting]) -> bool:
+    def _keep(frame: Frame, new: Sighting, found: list[Sighting], known: Sequence[Sighting]) -> bool:
         """Add it, if it is accepted and better than all that it collides with."""
-        if new is None or not new.accepted:
+        if not new.accepted:
             return False
         if any(other.evidence >= new.evidence and collide(frame, new, other) for other in [*found, *known]):
             return False

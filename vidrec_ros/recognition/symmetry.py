@@ -6,6 +6,8 @@ import math
 
 from vidrec_ros.geometry import Pose, about_z, turn_between
 
+DISTINCT = math.radians(25)  # between poses that are rivals
+
 
 def equivalent_near(pose: Pose, reference: Pose, symmetry: int) -> Pose:
     """Of the poses that look like this one, that whose axes are nearest to the reference's."""

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from vidrec_ros.geometry import Array, Pose, unit
-from vidrec_ros.recognition.verification import Sighting
+from vidrec_ros.recognition.sighting import Sighting
 
 PIXEL_VARIANCE = 9.0  # of a measurement, allowing for the errors that neighbouring ones share
 # Sideways and along the line of sight, as shares of the object's radius and distance; then the rotation.

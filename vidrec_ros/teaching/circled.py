@@ -27,7 +27,7 @@ from vidrec_ros.teaching.table import Table, find_table
 MIN_ARC = math.radians(40)
 VIEW_SPACING, TRACKING_STEP = math.radians(3), math.radians(1.5)
 MAX_TRACKED_FRAMES = 600
-OVERVIEWS, CARVING_VIEWS = 24, 64
+OVERVIEWS, CARVING_VIEWS = 24, 56
 CROP = 14 * PATCH
 MIN_AGREEMENT = 0.65  # overlap between the carved shape and what each view takes for the object
 
@@ -156,7 +156,11 @@ def fine_hull(
 ) -> tuple[Hull | None, float]:
     """Learn the object's look from the hull and carve the hull from that look, in turns."""
     agreement = 0.0
-    for count, widen, rounds in ((OVERVIEWS, 1.35, (0.2, 0.15, 0.15)), (len(frames), 1.3, (0.1, 0.07))):
+    for count, widen, rounds in (
+        (OVERVIEWS, 1.3, (0.25,)),
+        (OVERVIEWS, 1.5, (0.2, 0.15)),
+        (len(frames), 1.3, (0.1, 0.08)),
+    ):
         sights = [Sight.around(frame, hull.sparse, widen) for frame in frames[:count]]
         crops = np.array([sight.gaze.crop(sight.frame, CROP) for sight in sights])
         patches = np.array([describe_patches(crop, network) for crop in crops])
@@ -168,18 +172,18 @@ def fine_hull(
         for dissent in rounds:
             step(0.95 - 2 * dissent)
             outlines = np.array([np.isfinite(hull.depth(sight, CROP)) for sight in sights])
-            inside = np.array([grown(outline, -4) for outline in outlines]) & (covered > -0.5)
+            inside = np.array([grown(outline, -2) for outline in outlines]) & (covered > -0.5)
             # A thin part that the hull has lost must not be learnt as background, or it never comes back.
-            near = np.array([cv2.dilate(outline.view(np.uint8), np.ones((41, 41))) for outline in outlines]) > 0
-            outside = ~(np.array([grown(outline, 2) for outline in outlines]) | near & (covered > 0.5)) | (
-                covered < -0.5
+            near = np.array([cv2.dilate(outline.view(np.uint8), np.ones((29, 29))) for outline in outlines]) > 0
+            odds = (
+                log_odds(crops, patches, inside & visible, (~near | (covered < -0.5)) & visible, purges=1) + 3 * covered
             )
-            masks = log_odds(crops, patches, inside & visible, outside & visible) + 3 * covered > 0
+            masks, votes = odds > 0, votes_of(sights, odds > 0, fixed) * (1 + (odds < -6)).astype(np.int8)
             margin = (widen - 1) / 2 * np.ptp(hull.bounds, axis=0).max()
             bounds = hull.bounds + np.array([[-margin], [margin]])
             if table is not None:
                 bounds[0, 2] = table.height
-            carved = carve(sights, votes_of(sights, masks, fixed), bounds, 100**3, dissent, surface, table is not None)
+            carved = carve(sights, votes, bounds, 100**3, dissent, surface, table is not None)
             if carved is None:
                 return None, 0.0
             hull, masks = carved, masks & visible & near

@@ -18,6 +18,7 @@ from vidrec_ros.recognition.refinement import Surface, is_solid
 from vidrec_ros.recognition.views import View, directions_of, have_angles, unpack_views
 from vidrec_ros.teaching.backgrounds import clutter, plain, renderings, shuffled
 from vidrec_ros.teaching.lesson import Step
+from vidrec_ros.teaching.symmetry import find_twins
 
 DIMENSIONS, WORDS, PROTOTYPES = 128, 128, 24
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
@@ -68,13 +69,15 @@ def fit(classes: list[TaughtClass], described: list[Described]) -> Arrays:
     for label, (views, rendered, own, _) in enumerate(described):
         rendered = whiten(rendered)
         coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
-        templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage)
+        templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_twins(views))
         inner = unit(rng.permutation(templates.tokens[coverage > 0.5])[: len(own)])
         layouts = unit(coarsened(templates.tokens * np.sqrt(coverage)[..., None]).reshape(len(views), -1))
         for name, value in {
             "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
             "coverage": (coverage * 255).round().astype(np.uint8),
             "labels": np.full(len(views), label),
+            "twins": templates.twins,
+            "twin_labels": np.full(len(templates.twins), label),
             "words": [centres(np.vstack([whiten(own), inner]), WORDS)],
             "prototypes": [centres(layouts, PROTOTYPES)],
             "typical": [typical_appearance(templates, rendered[:, -1], classes[label].instances)],

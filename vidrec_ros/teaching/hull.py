@@ -84,7 +84,7 @@ def carve(
 ) -> Hull | None:
     """Keep the voxels that at most `dissent` of the views see as background.
 
-    `votes` is (views, size, size): 1 for object, -1 for background and 0 where the view cannot tell.
+    `votes` is (views, size, size): 1 for object, -1 for background, -2 for sure background, and 0 where the view cannot tell.
     `surface` is (views, size, size): the depth, if known, in front of which there is nothing.
     `standing` says that the bottom of the bounds is a table.
     """
@@ -96,7 +96,7 @@ def carve(
     for number, sight in enumerate(sights):
         cells, depth = sight.locate(points, votes.shape[1])
         vote = np.append(votes[number], np.int8(-1))[cells]
-        against += vote < 0
+        against -= np.minimum(vote, 0)
         if surface is not None:
             against += (depth < np.append(surface[number], 0)[cells]) & (vote > 0)
         seen += vote > 0

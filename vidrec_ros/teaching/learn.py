@@ -10,7 +10,7 @@ import numpy as np
 
 from vidrec_ros.errors import Cancelled, VidrecError
 from vidrec_ros.features.learned import Network
-from vidrec_ros.geometry import UP, Viewpoint, about_z, quaternion_of, rigid, rotation_from_vector, unit
+from vidrec_ros.geometry import UP, Viewpoint, about_z, quaternion_of, rigid, rotation_between
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.teaching.circled import MIN_ARC, camera_path, is_circled, learn_circled
@@ -70,9 +70,7 @@ def _stand_upright(recording: Recording, carrier: str, fixed_frame: str) -> None
     hangs_from_camera = not fixed_frame and (room == recording.frame_id or "camera" in room)
     if hangs_from_camera or (carrier_from_room := next((pose for pose in poses if pose is not None), None)) is None:
         return
-    up = carrier_from_room[:3, 2]
-    axis = unit(np.cross(UP, up) + np.array([1e-9, 0, 0]))
-    tilt = rigid(rotation_from_vector(axis * math.acos(np.clip(up[2], -1, 1))))
+    tilt = rigid(rotation_between(UP, carrier_from_room[:3, 2]))
     recording.tf.add(carrier, UPRIGHT_FRAME, 0, [0, 0, 0, *quaternion_of(tilt)], static=True)
     recording.fixed_frame = UPRIGHT_FRAME
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.geometry import Array, unit
+from vidrec_ros.recognition.outline import SHADOWS
 
 BINS = 20  # along each axis of the colour histograms
 BORDER = 0.12  # the share of an image, from each edge, that is taken to be mostly background
@@ -73,11 +74,14 @@ def log_odds(images: Array, patches: Array, inside: Array, outside: Array, purge
     bins = colour_bins(images)
     object_colours = histogram(bins[inside & (regions > 0)])
     other_colours = histogram(bins[outside & (regions < 0.8)])
+    for light in SHADOWS:
+        shaded = colour_bins((images[:, ::3, ::3] * np.float32(light)).astype(np.uint8))
+        other_colours += 2 * (histogram(shaded[outside[:, ::3, ::3]]) - 3)
     for _ in range(purges):
         own, other = object_colours / object_colours.sum(), other_colours / other_colours.sum()
-        object_colours = object_colours * own / (own + other) + 1
+        object_colours = object_colours * own / (own + other) + 12
     colours = np.clip(np.log(object_colours / other_colours), -4 - purges / 2, 4)[bins]
-    return 4 * (regions - 0.15) + np.array([cv2.GaussianBlur(plane, (0, 0), 0.8) for plane in colours])
+    return 4 * (np.maximum(regions, -0.7) - 0.1) + np.array([cv2.GaussianBlur(plane, (0, 0), 0.8) for plane in colours])
 
 
 def colour_bins(images: Array) -> Array:
@@ -105,6 +109,12 @@ def main_region(mask: Array) -> Array:
     rows, columns = (np.exp(-3 * np.linspace(-1, 1, side) ** 2) for side in mask.shape)
     best = 1 + np.bincount(labels.ravel(), np.outer(rows, columns).ravel())[1:].argmax()
     return labels == best
+
+
+def without_specks(mask: Array) -> Array:
+    """With its small holes filled: they are print in the background's colour, not a handle's eye."""
+    _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
+    return mask | (stats[:, cv2.CC_STAT_AREA] < 0.02 * mask.sum())[holes]
 
 
 def grown(mask: Array, pixels: int) -> Array:

@@ -18,7 +18,15 @@ from vidrec_ros.recordings import Recording
 from vidrec_ros.teaching.keyframes import compact
 from vidrec_ros.teaching.lesson import Lesson, Step
 from vidrec_ros.teaching.orbit import spread_out
-from vidrec_ros.teaching.segmentation import describe_patches, grown, log_odds, main_region, novelty, split
+from vidrec_ros.teaching.segmentation import (
+    describe_patches,
+    grown,
+    log_odds,
+    main_region,
+    novelty,
+    split,
+    without_specks,
+)
 
 MAX_STILLS = 240
 OVERVIEWS = 24
@@ -94,7 +102,7 @@ def outlines(frames: list[Frame], boxes: list[Box], exact: bool, network: Networ
     inside, outside = within, ~allowed
     for _ in range(2):
         likely = (log_odds(crops, patches, inside, outside, purges=4) > 0) & allowed
-        inside = np.array([main_region(grown(grown(mask, 2), -2)) for mask in likely])
+        inside = np.array([without_specks(main_region(grown(grown(mask, 2), -2))) for mask in likely])
         outside = ~np.array([grown(mask, 3) for mask in inside])
     # An object that looks like its surroundings is better served by its box.
     masks = [mask if mask.sum() > 0.08 * box.sum() else box for mask, box in zip(inside, within, strict=True)]
