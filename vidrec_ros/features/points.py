@@ -44,8 +44,9 @@ def find_corners(grey: Array) -> Array:
 
 def describe_points(name: str, frame: Frame, positions: Array, network: Network | None = None) -> Array:
     """(N, D) unit vectors for (N, 2) source pixels."""
-    if not len(positions):
-        return describe_points(name, frame, np.zeros((1, 2), np.float32), network)[:0]
+    if not len(positions):  # on a blank image: OpenCV 4.6's SIFT overruns a buffer on a tiny one
+        blank = Frame(np.zeros((PATCH, PATCH, 3), np.uint8), 0)
+        return describe_points(name, blank, np.zeros((1, 2), np.float32), network)[:0]
     if name == "learned":
         assert network is not None
         return unit(network.describe_points(frame.image, positions)).astype(np.float32)

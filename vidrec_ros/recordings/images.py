@@ -81,6 +81,8 @@ def _decode_raw(message: Any) -> Array:
     size, channels, conversion = layout
     width, height, data = message.width, message.height, np.frombuffer(message.data, np.uint8)
     check_size(width, height)
+    if channels == 2 and width % 2:  # OpenCV 4.6 would write past the row's end
+        raise VidrecError(f"a {message.encoding} image cannot be {width} pixels wide; check the driver")
     row = width * channels * size
     step = row if len(data) == row * height else message.step  # some drivers leave `step` wrong
     if step < row or len(data) < step * height:

@@ -12,6 +12,7 @@ import cv2
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array
 from vidrec_ros.recordings.images import check_size, decode_file
+from vidrec_ros.recordings.mp4 import mp4_rotation
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
@@ -42,6 +43,7 @@ class Video(Recording):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._rotation = mp4_rotation(path)
         with self._capture() as capture:
             rate, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
             try:
@@ -64,7 +66,7 @@ class Video(Recording):
         try:
             if not capture.isOpened():
                 raise VidrecError(f"{self.path}: is damaged, or is no bag, video or image; copy or record it again")
-            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, int(self._rotation is None))
             yield capture
         finally:
             capture.release()
@@ -72,10 +74,10 @@ class Video(Recording):
     def _decoders(self) -> Iterator[Decoder]:
         with self._capture() as capture:
             for _ in self.stamps:
-                yield partial(_retrieve, capture, capture.grab())
+                yield partial(_retrieve, capture, capture.grab(), self._rotation)
 
 
-def _retrieve(capture: cv2.VideoCapture, grabbed: bool) -> Array:
+def _retrieve(capture: cv2.VideoCapture, grabbed: bool, rotation: int | None) -> Array:
     if not grabbed or (image := capture.retrieve()[1]) is None:
         raise VidrecError("the video cannot be decoded; convert it to H.264")
-    return image
+    return image if rotation is None else cv2.rotate(image, rotation)
