@@ -19,8 +19,8 @@ UP = np.array([0.0, 0.0, 1.0])
 
 
 def rigid(rotation: ArrayLike, translation: ArrayLike = (0, 0, 0)) -> Pose:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = rotation, translation
+    pose = np.zeros((4, 4))
+    pose[:3, :3], pose[:3, 3], pose[3, 3] = rotation, translation, 1
     return pose
 
 
@@ -34,7 +34,15 @@ def transform(pose: Pose, points: Array) -> Array:
 
 def unit(vectors: Array) -> Array:
     """Scale to length one along the last axis. Zero stays zero."""
+    if vectors.ndim == 1:
+        return vectors / max(math.sqrt(vectors @ vectors), 1e-12)
     return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None], 1e-12)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Of two vectors. NumPy's takes twenty times as long."""
+    (x, y, z), (u, v, w) = a.tolist(), b.tolist()
+    return np.array([y * w - z * v, z * u - x * w, x * v - y * u])
 
 
 def rotation_from_vector(vector: ArrayLike) -> Array:
@@ -47,7 +55,7 @@ def rotation_vector(rotation: Array) -> Array:
 
 def rotation_between(start: Array, end: Array) -> Array:
     """The smallest rotation that takes one unit vector to another."""
-    axis = np.cross(start, end + np.array([1e-9, 2e-9, 0]))  # any axis serves for opposite vectors
+    axis = cross(start, end + np.array([1e-9, 2e-9, 0]))  # any axis serves for opposite vectors
     return rotation_from_vector(axis / (np.linalg.norm(axis) or 1) * math.acos(np.clip(start @ end, -1, 1)))
 
 
@@ -62,7 +70,7 @@ def about_z(angle: float) -> Pose:
 
 def turn_between(a: Pose, b: Pose) -> float:
     """The angle of the rotation that takes one pose's axes to the other's."""
-    return math.acos(min(1.0, max(-1.0, (float(np.sum(a[:3, :3] * b[:3, :3])) - 1) / 2)))
+    return math.acos(min(1.0, max(-1.0, (float(np.vdot(a[:3, :3], b[:3, :3])) - 1) / 2)))
 
 
 def pose_from_quaternion(translation: ArrayLike, xyzw: ArrayLike) -> Pose:
@@ -92,7 +100,7 @@ class Viewpoint(NamedTuple):
 
     @classmethod
     def from_pose(cls, camera_from_object: Pose) -> Viewpoint:
-        return cls.from_direction(invert(camera_from_object)[:3, 3])
+        return cls.from_direction(-camera_from_object[:3, 3] @ camera_from_object[:3, :3])
 
     @classmethod
     def from_degrees(cls, azimuth: float, zenith: float) -> Viewpoint:
@@ -109,7 +117,7 @@ class Viewpoint(NamedTuple):
     def upright_camera(self, distance: float) -> Pose:
         """camera_from_object of a camera here that looks at the origin, with +z up in its image."""
         forward, right = -self.direction, np.array([-math.sin(self.azimuth), math.cos(self.azimuth), 0.0])
-        return rigid([right, np.cross(forward, right), forward], (0, 0, distance))
+        return rigid([right, cross(forward, right), forward], (0, 0, distance))
 
 
 class Box(NamedTuple):

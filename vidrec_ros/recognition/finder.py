@@ -13,13 +13,16 @@ from vidrec_ros.model import Model
 from vidrec_ros.recognition.following import Followed
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
-from vidrec_ros.recognition.schedule import LATEST_NS, SOONEST_NS, shows_something_new
-from vidrec_ros.recognition.search import Search, collide, mask_of
+from vidrec_ros.recognition.changes import fresh_parts
+from vidrec_ros.recognition.masks import collide, mask_of
+from vidrec_ros.recognition.search import Search
 from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.verification import Verifier
 from vidrec_ros.settings import RecognizerSettings
 
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
+# Between searches: after an object is lost, once something new is in view, and when nothing changes.
+URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 330_000_000, 1_200_000_000
 MAX_OBJECTS = 20
 LOOKS_PER_FRAME = 1  # with the network, at 30 Hz; more when frames are further apart
 PERIOD_NS = 33_000_000
@@ -29,11 +32,12 @@ class Finder:
     def __init__(self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | None) -> None:
         self._verifier = Verifier(Gallery.from_model(model, network))
         self._settings, self._executor, self._ids = settings, executor, count()
-        self._alone = settings.window == 1
+        # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
+        self._alone = settings.window == 1 and executor is None
         self.reset()
 
     def reset(self) -> None:
-        self._search = Search(self._verifier, thorough=self._alone and not self._executor)
+        self._search = Search(self._verifier, self._alone)
         self._objects: list[Followed] = []
         self._last: Moment | None = None
         self._searched: Moment | None = None
@@ -78,37 +82,32 @@ class Finder:
             self._adopt(frame, self._search.in_hint(frame, hint))
 
     def _search_if_due(self, now: Moment) -> None:
-        frame = now.frame
+        frame, fresh = now.frame, None
         if self._pending and self._pending.done() and self._searched:
             late, self._pending = self._pending.result(), None
             for sighting in late:
                 self._catch_up(sighting, self._searched, now)
-        known = [one.sighting for one in self._seen(frame)]
-        if self._pending or not self._is_due(now, known):
-            return
+        if self._searched and not self._alone:
+            since = frame.stamp_ns - self._searched.frame.stamp_ns
+            urgent = self._eventful or self._search.unfinished
+            if self._pending or since < (URGENT_NS if urgent else SOONEST_NS):
+                return
+            fresh = fresh_parts(self._searched, now, mask_of(frame, [one.sighting for one in self._seen(frame)]))
+            if not (urgent or since >= LATEST_NS or fresh.any()):
+                return
         self._searched, self._eventful = now, False
         # An object in doubt stays open to a better explanation.
         sure = [one.sighting for one in self._seen(frame) if one.sighting.sure]
-        if self._executor and not self._alone:
-            self._pending = self._executor.submit(self._search.run, frame, sure)
+        if self._executor:
+            self._pending = self._executor.submit(self._search.run, frame, sure, fresh)
         else:
-            for sighting in self._search.run(frame, sure):
+            for sighting in self._search.run(frame, sure, fresh):
                 self._adopt(frame, sighting)
-
-    def _is_due(self, now: Moment, known: list[Sighting]) -> bool:
-        if self._alone or self._searched is None:
-            return True
-        since = now.frame.stamp_ns - self._searched.frame.stamp_ns
-        if since < SOONEST_NS:
-            return False
-        unfinished = self._eventful or self._search.unfinished or since >= LATEST_NS
-        return unfinished or shows_something_new(self._searched, now, mask_of(now.frame, known))
 
     def _catch_up(self, sighting: Sighting, then: Moment, now: Moment) -> None:
         """Bring a result from an earlier frame up to this one. It counts only if it holds here too."""
         metric = self._verifier.is_exact(sighting.label) and self._verifier.gallery.classes[sighting.label].size
         motion = motion_of(sighting, then, now, by_tf(then.frame, now.frame, 1.0) if metric else None)
-        self._eventful = True
         if (moved := sighting.carried(motion)).is_within(frame := now.frame):
             fresh = (
                 self._verifier.refine(frame, moved, rough=True)
@@ -117,6 +116,8 @@ class Finder:
             )
             if fresh.accepted:
                 self._adopt(frame, fresh)
+                return
+        self._eventful = True
 
     def _adopt(self, frame: Frame, sighting: Sighting) -> None:
         rivals = [one for one in self._seen(frame) if collide(frame, sighting, one.sighting)]

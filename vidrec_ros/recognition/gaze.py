@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Pose, about_z, rigid, unit
+from vidrec_ros.geometry import Array, Box, Pose, about_z, cross, rigid, unit
 
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
 MARGIN = 1.15  # a crop's side over the longer side of its object
@@ -46,8 +46,8 @@ class Gaze:
     @classmethod
     def toward(cls, ray: Array, spread: float, up: Array = IMAGE_UP) -> Gaze:
         forward = unit(ray)
-        right = unit(np.cross(forward, up + 1e-6 * IMAGE_UP))
-        return cls(np.column_stack([right, np.cross(forward, right), forward]), spread)
+        right = unit(cross(forward, up + 1e-6 * IMAGE_UP))
+        return cls(np.array([right, cross(forward, right), forward]).T, spread)
 
     @classmethod
     def around(cls, points: Array, up: Array = IMAGE_UP) -> Gaze:

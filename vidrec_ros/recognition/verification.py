@@ -39,8 +39,11 @@ class Verifier:
 
     def locate(self, frame: Frame, gaze: Gaze, *, insist: bool = False, turn: bool = False) -> Match:
         """Move the crop onto whatever is most like a taught view. Unless it must `insist`, it gives up early."""
+        labels: list[int] = []
         for floor in HOPELESS:
-            found = match(self.gallery, frame, gaze, turn=turn)
+            found = match(self.gallery, frame, gaze, labels, turn)
+            if self.appearance(found) > 0.9:
+                labels = [found.label]
             if found.moved < SETTLED or (not insist and self.appearance(found) < floor):
                 break
             gaze, turn = found.gaze, turn or self.is_exact(found.label)
@@ -48,7 +51,10 @@ class Verifier:
 
     def verify(self, frame: Frame, found: Match, hint: Gaze | None = None) -> Sighting:
         label, templates = found.label, found.templates
-        if not self.is_solid(label) or (hint is None and self.appearance(found) < HOPELESS[-1]):
+        if hint is None and self.appearance(found) < HOPELESS[-1]:
+            view = templates.views[found.best]
+            return self._weighed(frame, Sighting(label, view, view.pose_in(found.gaze), self.appearance(found)))
+        if not self.is_solid(label):
             return self._by_appearance(frame, found, hint)
         views = peaks(templates, found.scores, RIVAL_SCORE, self.gallery.classes[label].symmetry)
         starts = [

@@ -40,7 +40,7 @@ class View:
     def image(self) -> Array:
         return cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
 
-    @property
+    @cached_property
     def mask(self) -> Array:
         """(VIEW_SIZE, VIEW_SIZE) of 0 and 1."""
         return np.unpackbits(self.mask_bits).reshape(VIEW_SIZE, VIEW_SIZE)
@@ -88,7 +88,7 @@ class View:
 
     def gaze_at(self, camera_from_object: Pose) -> Gaze:
         """The inverse of `pose_in`: the crop that looks most like this view of an object at that pose."""
-        centre = transform(camera_from_object @ invert(self.pose), np.array([0, 0, self.pose[2, 3]]))
+        centre = transform(camera_from_object, -self.pose[:2, 3] @ self.pose[:2, :3])
         up = -camera_from_object[:3, :3] @ self.pose[1, :3]
         return Gaze.toward(centre, self.spread * self.pose[2, 3] / float(np.linalg.norm(centre)), up)
 
