@@ -1,6 +1,6 @@
 """Live figures: player, tracker and recognizer as separate processes, at the recording's own rate.
 
-tools/with-ros python benchmarks/live.py                    # three generated objects, 640x480
+tools/with-ros python benchmarks/live.py                    # three of ten generated classes in view, 640x480
 tools/with-ros python benchmarks/live.py --duration 1800    # the soak run
 tools/with-ros python benchmarks/live.py --model MODEL --bag RECORDING
 """
@@ -20,17 +20,18 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vidrec_ros.msg import ObjectPoseArray
-from vidrec_ros.teaching.teach import teach
 
 from vidrec_ros.model import save_model
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.recordings.tf import stamp_of
 from vidrec_ros.settings import PRESETS
-from vidrec_ros.synthetic import Clip, Placed, arc, can, carton, lens, mug, orbit, place, write_bag
+from vidrec_ros.synthetic import Clip, Placed, arc, can, car, carton, lens, mug, orbit, place, write_bag
+from vidrec_ros.teaching.teach import teach
 
-FRAMES, APPEARS_AT = 240, 60  # the generated bag's length, and the frame at which its carton is put down
+# The generated bag's length, and the frame at which its carton is put down. By then it has been forgotten.
+FRAMES, APPEARS_AT = 300, 75
 WARM_UP = 3.0  # seconds that are left out
 DDS_PROFILE = Path(__file__).parents[1] / "config" / "fastdds_large_images.xml"
 
@@ -41,12 +42,15 @@ class Usage(NamedTuple):
     megabytes: list[float]
 
 
-def generated_model(folder: Path, preset: str) -> Path:
-    if not (model := folder / f"{preset}.vidrec").exists():
-        for room, shape in enumerate([can(), carton(), mug()]):
-            if not (bag := folder / "data" / shape.name / "orbit").exists():
-                write_bag(Clip([place(shape)], orbit(), frames=300, size=(640, 480), room=room), bag)
-        save_model(teach(folder / "data", PRESETS[preset])[0], model)
+def generated_model(folder: Path, preset: str, classes: int) -> Path:
+    if not (model := folder / f"{preset}_{classes}.vidrec").exists():
+        shapes = {"can": can(), "carton": carton(), "mug": mug()}
+        shapes |= {f"other_{seed}": (carton, car)[seed % 2](seed) for seed in range(1, classes - 2)}
+        bags = {name: [folder / "data" / name / "orbit"] for name in shapes}
+        for room, (name, [bag]) in enumerate(bags.items()):
+            if not bag.exists():
+                write_bag(Clip([place(shapes[name])], orbit(), frames=180, size=(640, 480), room=10 + room), bag)
+        save_model(teach(bags, PRESETS[preset], jobs=os.cpu_count() or 1)[0], model)
     return model
 
 
@@ -75,17 +79,17 @@ class Run:
         self.nodes: dict[str, subprocess.Popen[bytes]] = {}
         self.ready = False
         self._stack, self._namespace = stack, f"/live{os.getpid()}"
-        node = rclpy.create_node("benchmark", namespace=self._namespace)
+        self.node = node = rclpy.create_node("benchmark", namespace=self._namespace)
         node.create_subscription(CameraInfo, "camera_info", lambda info: self.sent.append(stamp_of(info)), 1000)
         node.create_subscription(ObjectPoseArray, "objects", self._answered, 1000)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnosed, 10)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
 
-    def start(self, name: str, **parameters: object) -> None:
+    def start(self, name: str, environment: dict[str, str] | None = None, **parameters: object) -> None:
         arguments = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
         command = [name, "--ros-args", "--log-level", "error", "-r", f"__ns:={self._namespace}", *arguments]
-        self.nodes[name] = self._stack.enter_context(subprocess.Popen(command))
+        self.nodes[name] = self._stack.enter_context(subprocess.Popen(command, env=os.environ | (environment or {})))
         self._stack.callback(self.nodes[name].terminate)
 
     def spin(self, seconds: float) -> None:
@@ -103,6 +107,9 @@ class Run:
             Usage(time.time_ns(), cpu, [int(stat[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6 for stat in stats])
         )
 
+    def peak_megabytes(self, name: str) -> float:
+        return int(Path(f"/proc/{self.nodes[name].pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024e-6
+
     def row(self, first: Usage, last: Usage) -> str:
         sent = [stamp for stamp in self.sent if first.at_ns <= stamp < last.at_ns]
         answered = [stamp for stamp in sent if stamp in self.latency_ms]
@@ -119,7 +126,7 @@ class Run:
     def first_poses_s(self) -> list[float]:
         """For each time that the generated carton is put down, how long its first answer takes."""
         delays = []
-        for index in range(APPEARS_AT, len(self.sent) - FRAMES + APPEARS_AT, FRAMES):
+        for index in range(APPEARS_AT, len(self.sent) - FRAMES // 2, FRAMES):
             shown = self.sent[index : index + FRAMES - APPEARS_AT]
             seen = [stamp for stamp in shown if "carton" in self.classes.get(stamp, ())]
             delays.append((seen[0] - shown[0]) / 1e9 + self.latency_ms[seen[0]] / 1e3 if seen else np.inf)
@@ -127,7 +134,7 @@ class Run:
 
     def _answered(self, message: ObjectPoseArray) -> None:
         self.latency_ms[stamp_of(message)] = (time.time_ns() - stamp_of(message)) / 1e6
-        self.classes[stamp_of(message)] = [found.class_name for found in message.objects]
+        self.classes[stamp_of(message)] = [found.class_name for found in message.objects if found.has_viewpoint]
 
     def _diagnosed(self, message: DiagnosticArray) -> None:
         for status in (status for status in message.status if status.name == f"{self._namespace}/recognizer"):
@@ -144,10 +151,16 @@ def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
     print(f"Recognizer ready in {time.monotonic() - started:.2f} s")
     if not args.own_tracker:
         run.start("tracker")
-    readers = len(run.nodes)
-    run.start("player", recording=bag, loop=True, restamp=True, compressed=args.compressed, subscribers=readers)
+    # The player waits for this process too, so that frames are counted from the bag's first.
+    kind, topic = (CompressedImage, "image/compressed") if args.compressed else (Image, "image")
+    gate, readers = run.node.create_subscription(kind, topic, lambda _: None, 1), len(run.nodes) + 1
+    profile = {f"{spelling}_DEFAULT_PROFILES_FILE": str(DDS_PROFILE) for spelling in ("FASTRTPS", "FASTDDS")}
+    run.start(
+        "player", profile, recording=bag, loop=True, restamp=True, compressed=args.compressed, subscribers=readers
+    )
     while not run.sent:
         run.spin(0.1)
+    run.node.destroy_subscription(gate)
     run.spin(WARM_UP)
 
     names = " + ".join(name for name in run.nodes if name != "player")
@@ -161,6 +174,8 @@ def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
     if periods > 1:
         print("\n".join(map(run.row, run.usage, run.usage[1:])))
     print(run.row(run.usage[0], run.usage[-1]))
+    print(f"Recognizer's peak memory {run.peak_megabytes('recognizer'):.0f} MB")
+    print(f"Model file {model.stat().st_size / 1e6:.1f} MB")
     if not args.bag and (delays := run.first_poses_s()):
         print(f"First pose after {np.median(delays):.2f} s (median of {len(delays)}; worst {max(delays):.2f} s)")
 
@@ -170,6 +185,7 @@ def main() -> None:
     parser.add_argument("--duration", type=float, default=60, help="seconds (default: %(default)s)")
     parser.add_argument("--size", type=int, nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--preset", choices=list(PRESETS), default="default")
+    parser.add_argument("--classes", type=int, default=10, help="in the generated model, from 3 (default: %(default)s)")
     parser.add_argument("--model", type=Path, help="instead of one taught on generated objects")
     parser.add_argument("--bag", type=Path, help="instead of a generated one; it must have camera_info")
     parser.add_argument("--compressed", action="store_true", help="send JPEG, not raw images")
@@ -181,11 +197,10 @@ def main() -> None:
 
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ.setdefault("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))  # so that no robot hears this TF
-    for spelling in ("FASTRTPS", "FASTDDS"):
-        os.environ.setdefault(f"{spelling}_DEFAULT_PROFILES_FILE", str(DDS_PROFILE))
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        model, bag = args.model or generated_model(folder, args.preset), args.bag or generated_bag(folder, *args.size)
+        model = args.model or generated_model(folder, args.preset, args.classes)
+        bag = args.bag or generated_bag(folder, *args.size)
         rclpy.init()
         stack.callback(rclpy.try_shutdown)
         measure(Run(stack), model, bag, args)

@@ -11,6 +11,7 @@ from launch_ros.substitutions import FindPackageShare
 
 def generate_launch_description() -> LaunchDescription:
     arguments = [
+        DeclareLaunchArgument("model", description="The model file."),
         DeclareLaunchArgument("recording", description="A bag, a video or a folder of images."),
         DeclareLaunchArgument("image_topic", default_value="", description="For a bag that has several cameras."),
         DeclareLaunchArgument("rate", default_value="1.0", description="Speed, as a multiple of real time."),
@@ -20,7 +21,7 @@ def generate_launch_description() -> LaunchDescription:
         PythonLaunchDescriptionSource(
             PathJoinSubstitution([FindPackageShare("vidrec_ros"), "launch", "recognize.launch.py"])
         ),
-        launch_arguments=[("use_sim_time", "true")],
+        launch_arguments=[("model", LaunchConfiguration("model")), ("use_sim_time", "true")],
     )
     kinds = {"recording": str, "image_topic": str, "rate": float, "loop": bool}
     given = {name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, kind in kinds.items()}

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from array import array
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -20,6 +21,10 @@ def link(parent, child, pose, stamp):
     return TFMessage(
         transforms=[messages.transform_message(messages.header_at(stamp, parent), child, messages.pose_message(pose))]
     )
+
+
+def blacken(image):
+    image.data = array("B", bytes(len(image.data)))
 
 
 class Camera:
@@ -69,8 +74,9 @@ class Camera:
         self.images.publish(image)
         return stamp
 
-    def send_tf(self, stamp):
+    def send_tf(self, stamp, error=(0, 0, 0)):
         fixed_from_tool = self.sent[stamp][0].fixed_from_camera @ invert(TOOL_FROM_CAMERA)
+        fixed_from_tool[:3, 3] += error
         self.tf.publish(link("base_link", "tool0", fixed_from_tool, stamp))
 
     def answer_to(self, stamp):

@@ -3,13 +3,14 @@
 import shutil
 import signal
 from array import array
+from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from nodes.camera import Camera
+from nodes.camera import Camera, blacken
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
@@ -24,9 +25,9 @@ from vidrec_ros.recordings.tf import stamp_of
 
 
 @pytest.fixture(scope="module")
-def live(shared_rig, paper_model_path, carton_clip, tmp_path_factory):
+def live(shared_rig, model_path, carton_clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    model = shutil.copy(paper_model_path, folder / "first.vidrec")
+    model = shutil.copy(model_path, folder / "first.vidrec")
     return SimpleNamespace(
         folder=folder,
         tracker=shared_rig.start("tracker"),
@@ -39,16 +40,20 @@ def live(shared_rig, paper_model_path, carton_clip, tmp_path_factory):
 @pytest.fixture
 def camera(live):
     """A working camera, whose carton is recognised before the test and again after it."""
-    if not live.camera.images:
+    if not live.camera.images or "other" in live.camera.images.topic_name:
         live.camera.plug_in()
-    live.camera.until(sees_carton)
+    live.camera.until(places_carton)
     yield live.camera
     live.camera.with_tf = live.camera.with_info = True
-    live.camera.until(sees_carton)
+    live.camera.until(places_carton)
 
 
 def sees_carton(answer):
     return [found.class_name for found in answer.objects] == ["carton"]
+
+
+def places_carton(answer):
+    return sees_carton(answer) and answer.objects[0].graspable
 
 
 def count(status, name):
@@ -91,10 +96,15 @@ def test_the_resolution_changes(camera, carton_clip):
     camera.film(carton_clip)
 
 
-def test_black_frames_get_empty_answers(camera):
-    def blacken(image):
-        image.data = array("B", bytes(len(image.data)))
+def test_the_carton_is_followed_when_two_frames_in_three_are_lost(camera):
+    def lose_two(image):
+        next(camera.shots), next(camera.shots)
 
+    track_id = camera.until(places_carton).objects[0].track_id
+    assert {camera.until(places_carton, lose_two).objects[0].track_id for _ in range(10)} == {track_id}
+
+
+def test_black_frames_get_empty_answers(camera):
     assert camera.until(lambda answer: not answer.objects, blacken)
 
 
@@ -115,22 +125,39 @@ def test_a_repeated_frame_is_answered_once(shared_rig, camera):
     assert stamps == sorted(set(stamps))
 
 
-def test_under_overload_the_newest_frame_wins(shared_rig, live, camera):
-    live.recognizer.popen.send_signal(signal.SIGSTOP)
+@contextmanager
+def frozen(process):
+    process.popen.send_signal(signal.SIGSTOP)
     try:
-        stamps = []
-        for _ in range(5):
-            stamps.append(camera.send())
-            shared_rig.until(lambda: live.tracks and stamp_of(live.tracks[-1]) == stamps[-1])
+        yield
     finally:
-        live.recognizer.popen.send_signal(signal.SIGCONT)
-    shared_rig.until(lambda: camera.answer_to(stamps[-1]))
+        process.popen.send_signal(signal.SIGCONT)
 
-    def burst():
-        stamps.extend(camera.send() for _ in range(10))
 
-    assert count(shared_rig.says("recognizer", "frames dropped", burst), "frames dropped") > 0
-    assert not all(map(camera.answer_to, stamps))
+def test_under_overload_the_newest_frame_wins(shared_rig, live, camera):
+    def some_are_passed_over():
+        stamps = []
+        with frozen(live.recognizer):
+            for _ in range(8):
+                stamps.append(camera.send())
+                shared_rig.until(lambda: stamp_of(live.tracks[-1]) == stamps[-1])
+        shared_rig.until(lambda: camera.answer_to(stamps[-1]))
+        return not all(map(camera.answer_to, stamps))
+
+    shared_rig.until(some_are_passed_over)
+    assert count(shared_rig.says("recognizer", "frames dropped", some_are_passed_over), "frames dropped") > 0
+
+
+def test_frames_that_the_middleware_loses_are_counted(shared_rig, live, camera):
+    def overflow_the_segment():
+        with frozen(live.tracker):
+            for _ in range(20):
+                camera.send()
+        shared_rig.within(0.5, lambda: False)
+
+    camera.plug_in(reliable=False).until()
+    assert count(shared_rig.says("tracker", "frames lost on their way", overflow_the_segment), "frames lost") > 0
+    camera.plug_in()
 
 
 @pytest.mark.parametrize("jump_s", [-1, -100, 100])
@@ -142,7 +169,10 @@ def test_a_jump_in_time_starts_trajectories_and_tf_anew(shared_rig, live, camera
     live.tracks.clear()
     shared_rig.until(lambda: live.tracks, camera.step)
     assert max(live.tracks[0].ages) == 0
-    assert shared_rig.says("recognizer", "OK", camera.step).message == "OK"
+    assert jump_s > 0 or "stamps went back" in live.tracker.log
+    assert shared_rig.set("recognizer", target_frame="base_link").successful
+    assert camera.until(places_carton).header.frame_id == "base_link"
+    assert shared_rig.set("recognizer", target_frame="").successful
 
 
 def test_missing_calibration_is_explained(shared_rig, camera):
@@ -253,8 +283,10 @@ def test_the_recognizer_can_track_by_itself(shared_rig, camera):
     assert shared_rig.set("tracker", transport="auto").successful
 
 
-def test_reset_is_answered(shared_rig, camera):
+def test_reset_forgets_the_objects(shared_rig, camera):
+    before = camera.until(sees_carton).objects[0].track_id
     assert shared_rig.call(Trigger, "reset", camera.send).success
+    assert camera.until(sees_carton).objects[0].track_id != before
 
 
 def test_the_debug_image_comes_to_a_subscriber(shared_rig, camera):
@@ -267,12 +299,8 @@ def test_the_debug_image_comes_to_a_subscriber(shared_rig, camera):
 
 def test_a_late_box_gets_its_best_class_flagged(shared_rig, camera):
     publisher, hint = shared_rig.node.create_publisher(Detection2DArray, "boxes", 5), Detection2D()
-    hint.bbox.center.position.x, hint.bbox.center.position.y, hint.bbox.size_x, hint.bbox.size_y = (
-        40.0,
-        40.0,
-        60.0,
-        60.0,
-    )
+    hint.bbox.center.position.x = hint.bbox.center.position.y = 40.0
+    hint.bbox.size_x = hint.bbox.size_y = 60.0
 
     def hint_at_the_bare_corner(image):
         publisher.publish(Detection2DArray(header=header_at(stamp_of(image) - 10**8, ""), detections=[hint]))

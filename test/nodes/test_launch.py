@@ -22,12 +22,13 @@ def launch(rig):
 
     def start(name, **arguments):
         words = [f"{argument}:={value}" for argument, value in {"namespace": rig.namespace, **arguments}.items()]
-        started.append(rig.run(["ros2", "launch", "--noninteractive", "vidrec_ros", f"{name}.launch.py", *words]))
+        started.append(rig.run(["setsid", "ros2", "launch", "vidrec_ros", f"{name}.launch.py", *words]))
         return started[-1]
 
     yield start
     for process in started:
-        process.stop(signal.SIGINT)  # on SIGTERM, launch leaves its nodes running
+        if not process.ended:
+            os.killpg(process.popen.pid, signal.SIGTERM)  # a SIGINT that comes while launch is busy can hang it
 
 
 @pytest.mark.parametrize("own_tracker", [False, True])

@@ -11,7 +11,8 @@ import pytest
 import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
-from nodes.camera import Camera, link
+from nodes.camera import Camera, blacken, link
+from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vidrec_ros.action import Locate
 from vidrec_ros.srv import LoadModel, SaveGrasp
@@ -22,7 +23,7 @@ from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_fr
 from vidrec_ros.model import load_model, save_model
 from vidrec_ros.nodes.messages import pose_from
 from vidrec_ros.recordings.tf import stamp_of
-from vidrec_ros.synthetic import Clip, arc, carton, mug, place
+from vidrec_ros.synthetic import Clip, arc, carton, lens, mug, place
 
 CARTON, MUG = place(carton(), x=0.03, y=-0.075, heading_deg=70), place(mug(), x=-0.03, y=0.075, heading_deg=80)
 FROM_ABOVE = rigid(rotation_from_vector((math.pi, 0, 0)), (0, 0, 0.09))
@@ -106,6 +107,45 @@ def test_an_image_waits_for_late_tf(shared_rig, camera):
     shared_rig.until(lambda: outcomes[-5:] == [True] * 5, send_tf_after_the_image)
 
 
+def test_tf_that_is_slower_than_the_camera_is_interpolated(shared_rig, camera):
+    camera.with_tf, outcomes = False, []
+
+    def send_two_images_and_the_second_one_s_tf():
+        stamps = [camera.send(), camera.send()]
+        camera.send_tf(stamps[1])
+        shared_rig.within(1, lambda: camera.answer_to(stamps[1]))
+        outcomes.append(all(answer and both_graspable(answer) for answer in map(camera.answer_to, stamps)))
+
+    shared_rig.until(lambda: outcomes[-5:] == [True] * 5, send_two_images_and_the_second_one_s_tf)
+
+
+def test_a_lost_object_leaves_every_output(shared_rig, camera):
+    poses, links = shared_rig.listen(PoseStamped, "pose"), shared_rig.listen(TFMessage, "/tf")
+    markers = shared_rig.listen(MarkerArray, "markers")
+    shared_rig.until(lambda: poses and links and markers, camera.step)
+    lost = {stamp_of(camera.until(lambda answer: not answer.objects, blacken)) for _ in range(3)}
+    shared_rig.until(lambda: stamp_of(poses[-1]) > max(lost), camera.step)
+    ours = [it for tf in links for it in tf.transforms if it.child_frame_id != "tool0"]
+    assert not lost & set(map(stamp_of, poses + ours))
+    drawn = [marker for message in markers for marker in message.markers if stamp_of(marker) in lost]
+    assert {marker.action for marker in drawn} == {Marker.DELETEALL}
+
+
+def test_disagreement_with_tf_is_reported_and_widens_the_covariance(shared_rig, camera):
+    def deviation(answer):
+        found = next(it for it in answer.objects if it.class_name == "carton")
+        return math.sqrt(np.trace(found.pose.covariance.reshape(6, 6)[:3, :3]))
+
+    def sway(image):
+        camera.send_tf(stamp_of(image), error=(0, 0.03 * math.sin(len(camera.sent) / 2), 0))
+
+    camera.until(lambda answer: both_graspable(answer) and deviation(answer) < 0.01)
+    camera.with_tf = False
+    assert "hand-eye" in shared_rig.says("recognizer", "disagree with TF", lambda: camera.step(sway)).message
+    assert camera.until(lambda answer: both_graspable(answer) and deviation(answer) > 0.01, sway)
+    assert shared_rig.call(Trigger, "reset").success
+
+
 def test_without_tf_poses_are_withheld_and_the_frame_does_not_change(shared_rig, camera):
     camera.with_tf = False
     poses, links = shared_rig.listen(PoseStamped, "pose"), shared_rig.listen(TFMessage, "/tf")
@@ -144,6 +184,20 @@ def test_locate_says_why_it_fails(shared_rig, camera, goal, reason, words):
         return result.reason == getattr(Locate.Result, reason) and words in result.message
 
     shared_rig.until(fails_so)  # on a slow machine, no image may come in time
+
+
+def test_locate_says_that_calibration_is_missing(shared_rig, camera):
+    def uncalibrated():
+        camera.info.publish(camera.info.msg_type())
+        camera.step()
+
+    camera.with_info, feedback = False, []
+    shared_rig.says("recognizer", "no calibration", uncalibrated)
+    handle = shared_rig.send(Locate, "locate", feedback, timeout=60.0)
+    shared_rig.until(lambda: feedback and feedback[-1].reason == Locate.Result.NO_METRIC_POSE, uncalibrated)
+    assert "K is zero" in feedback[-1].message
+    camera.with_info = True
+    assert shared_rig.result(handle.get_result_async(), camera.step).result.success
 
 
 def test_locate_uses_no_frame_from_before_the_request(shared_rig, camera):
@@ -185,6 +239,16 @@ def test_a_shown_grasp_is_saved_in_the_model(shared_rig, live, camera):
     shutil.copy(live.path, live.path.with_name("newer")).replace(live.path)
     shared_rig.until(lambda: "has changed since it was loaded" in save().message)
     assert shared_rig.call(LoadModel, "load_model", path="model.vidrec").success
+
+
+def test_a_fixed_camera_needs_only_static_tf(rig, model_path):
+    clip = Clip([CARTON], arc(20, 30, 1.0), frames=4, size=(640, 480), camera=lens((640, 480), focal=900), room=5)
+    rig.start("recognizer", model=model_path, own_tracker=True, target_frame="base_link")
+    camera = Camera(rig, clip).plug_in()
+    camera.with_tf = False
+    camera.tf_static.publish(link("base_link", camera.frame_id, clip.path(0), 0))
+    camera.until()
+    assert_near(pose_from(locate(rig, camera.step).object.pose.pose), CARTON.pose)
 
 
 def test_the_example_prints_the_grasp_in_base_link(shared_rig, camera):

@@ -2,14 +2,18 @@
 
 import csv
 import math
+import shutil
 import signal
 
 import numpy as np
 import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
 from nodes.camera import Camera
+from vidrec_ros.action import Locate
 from vidrec_ros.msg import ObjectPoseArray
 
-from vidrec_ros.geometry import Viewpoint
+from vidrec_ros.geometry import Viewpoint, pose_from_quaternion
 from vidrec_ros.nodes.messages import pose_from
 from vidrec_ros.recordings.tf import stamp_of
 
@@ -58,19 +62,26 @@ def test_nodes_find_the_truth_and_agree_with_the_command_line(
         assert found.has_pose == bool(row["tx"])
         if found.has_pose:
             position = [float(row[name]) for name in ("tx", "ty", "tz")]
-            assert position == pytest.approx(pose_from(found.pose.pose)[:3, 3], abs=1e-4)
+            written = pose_from_quaternion(position, [float(row[name]) for name in ("qx", "qy", "qz", "qw")])
+            assert written == pytest.approx(pose_from(found.pose.pose), abs=1e-4)
 
 
-def test_a_looping_bag_on_sim_time_is_answered_in_every_round(rig, paper_model_path, carton_bag):
+def test_a_looping_bag_on_sim_time_is_answered_in_every_round(rig, model_path, carton_bag, carton_clip):
     answers = rig.listen(ObjectPoseArray, "objects")
-    rig.start("recognizer", model=paper_model_path, own_tracker=True, use_sim_time=True, target_frame="base_link")
-    rig.start("player", recording=carton_bag, loop=True, clock=True, compressed=True)
+    # In lockstep, and searching inline: on a busy machine, a round could end before its search.
+    parameters = {"own_tracker": True, "background_search": False, "target_frame": "base_link"}
+    rig.start("recognizer", model=model_path, use_sim_time=True, **parameters)
+    rig.start("player", recording=carton_bag, loop=True, clock=True, lockstep=True, compressed=True)
 
     def rounds():
-        stamps = [stamp_of(answer) for answer in answers if answer.objects]
+        stamps = [stamp_of(answer) for answer in answers if any(found.graspable for found in answer.objects)]
         return np.count_nonzero(np.diff(stamps) < 0)
 
     rig.until(lambda: rounds() >= 2)
+    result = rig.act(Locate, "locate", class_name="carton", timeout=60.0)
+    assert result.success, result.message
+    assert carton_clip.stamp_ns(0) < stamp_of(result) < carton_clip.stamp_ns(carton_clip.frames)
+    assert pose_from(result.object.pose.pose)[:3, 3] == pytest.approx(carton_clip.objects[0].pose[:3, 3], abs=0.02)
     assert {answer.header.frame_id for answer in answers} == {"base_link"}
 
 
@@ -88,11 +99,21 @@ def test_a_signal_ends_every_node_without_a_traceback(rig, model_path, carton_ba
     assert [node.stop(number) for node in nodes] == [0, 0, 0, 0]
 
 
-def test_a_recognizer_without_a_model_says_so(rig, tmp_path, carton_clip):
-    recognizer = rig.start("recognizer", model=tmp_path / "absent.vidrec", own_tracker=True)
+def test_a_managed_recognizer_says_what_it_lacks_until_it_works(rig, tmp_path, paper_model_path, carton_clip):
+    recognizer = rig.start("recognizer", model=tmp_path / "late.vidrec", own_tracker=True, autostart=False)
     camera = Camera(rig, carton_clip).plug_in()
-    assert "absent.vidrec" in rig.says("recognizer", "no model", camera.send).message
+    camera.with_info = False
+    assert rig.call(GetState, "recognizer/get_state").current_state.label == "unconfigured"
+    for transition in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
+        assert rig.call(ChangeState, "recognizer/change_state", transition=Transition(id=transition)).success
+    assert "late.vidrec" in rig.says("recognizer", "no model", camera.send).message
     assert "no model" in recognizer.log
+    assert rig.act(Locate, "locate").reason == Locate.Result.NOT_READY
+
+    shutil.copy(paper_model_path, tmp_path / "late.vidrec")
+    assert rig.set("recognizer", model="late.vidrec").successful
+    assert f"{rig.namespace}/camera_info" in rig.says("recognizer", "no calibration", camera.step).message
+    assert camera.until().objects[0].class_name == "carton"
 
 
 def test_bad_start_up_values_end_a_node_with_one_line(rig, tmp_path):

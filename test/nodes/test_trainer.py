@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,13 +11,14 @@ from nodes.camera import Camera
 from vidrec_ros.action import Train
 
 from vidrec_ros.model import load_model
+from vidrec_ros.synthetic import arc, write_bag, write_labels
 
 
 @pytest.fixture(scope="module")
-def site(shared_rig, data_folder, paper_model_path, tmp_path_factory):
+def site(shared_rig, data_folder, carton_bag, paper_model_path, tmp_path_factory):
     root = tmp_path_factory.mktemp("site")
     data, models = root / "data", root / "models"
-    shutil.copytree(data_folder / "carton", data / "one" / "carton")
+    shutil.copytree(carton_bag.parent, data / "one" / "carton")
     models.mkdir()
     shutil.copy(paper_model_path, models / "earlier.vidrec")
     trainer = shared_rig.start("trainer", data_folders=[str(data), str(data_folder)], model_folder=models)
@@ -34,7 +36,7 @@ def start_overwriting(rig, data_folder):
     return handle
 
 
-def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton_clip, data_folder):
+def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton_clip, teaching_clips):
     shared_rig.start("recognizer", model_folder=site.models, own_tracker=True)
     shared_rig.says("recognizer", "no model")
     feedback = []
@@ -51,8 +53,9 @@ def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton
     assert shares == sorted(shares)
     assert Camera(shared_rig, carton_clip).plug_in().until().objects[0].class_name == "carton"
 
-    mug = [str(data_folder / "mug" / "orbit")]
-    added = train(shared_rig, class_name="tasse à café", recordings=mug, model="live.vidrec", add=True)
+    clip = replace(teaching_clips["mug"], frames=20, path=arc((0, 40)))
+    write_labels(clip, write_bag(clip, site.data / "mug" / "arc").with_suffix(".csv"))
+    added = train(shared_rig, class_name="tasse à café", recordings=["mug/arc"], model="live.vidrec", add=True)
     assert sorted(added.classes) == ["carton", "tasse à café"]
 
 

@@ -10,12 +10,13 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
-from vidrec_ros.nodes.health import ERROR, Health
+from vidrec_ros.nodes.health import ERROR, OK, Health
 from vidrec_ros.nodes.inputs import Input
 from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, use_one_thread, wall_timer
 from vidrec_ros.nodes.settings import InputSettings
 from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
+from vidrec_ros.recognition.recognizer import MAX_GAP_NS
 from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.recordings.tf import frame_name, stamp_of
 
@@ -31,6 +32,7 @@ class CameraNode(LifecycleNode):
         self.inputs: dict[str, Input] = {}  # empty unless the node is active
         self.room = WaitingRoom(needs_tracks=False)
         self._last_stamp: int | None = None
+        self._processed_ns = 0
         self._poll = wall_timer(self, POLL, self.step)
         self._poll.cancel()
         wall_timer(self, TICK, self._tick)
@@ -89,6 +91,9 @@ class CameraNode(LifecycleNode):
             self.room.add_image(Waiting(stamp, image, time.monotonic()))
 
     def _process_safely(self, waiting: Waiting) -> None:
+        if waiting.stamp_ns - self._processed_ns > MAX_GAP_NS:
+            self.restart()
+        self._processed_ns = waiting.stamp_ns
         try:
             frame_id = frame_name(waiting.image.header.frame_id)
             self.process(Frame(decode_image(waiting.image), waiting.stamp_ns, frame_id=frame_id), waiting)
@@ -106,6 +111,10 @@ class CameraNode(LifecycleNode):
                 source.connect()
             if self.inputs["image"].silent:
                 self.health.report("image", f"no images: {self.inputs['image'].why_silent()}")
+            if lost := self.inputs["image"].count_lost():
+                self.health.counts["frames lost"] += lost
+                advice = "give the camera's driver config/fastdds_large_images.xml, or use compressed images"
+                self.health.report("lost", f"frames lost on their way here; {advice}")
         else:
             self.health.summary = "not active"
         self.check()
@@ -136,6 +145,7 @@ class CameraNode(LifecycleNode):
 
     def time_went_back(self) -> None:
         self.health.counts["jumps back in time"] += 1
+        self.health.report("time", "the images' stamps went back, so tracking starts anew", OK)
         self.restart()
 
     def is_ready(self, waiting: Waiting) -> bool:

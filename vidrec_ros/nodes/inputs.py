@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 PATIENCE = 2.0  # seconds of silence that are no news: discovery takes about as long
+Callback = Callable[[Any], None] | None
 
 
 class Polled(ReentrantCallbackGroup):
@@ -21,7 +22,9 @@ class Polled(ReentrantCallbackGroup):
         return False
 
 
-def subscribe(node: Node, kind: type, topic: str, qos: QoSProfile, callback: Callable[[Any], None] | None) -> Any:
+def subscribe(
+    node: Node, kind: type, topic: str, qos: QoSProfile, callback: Callback = None, lost: Callback = None
+) -> Any:
     """Without a callback, messages wait in the middleware's queue for `drain`."""
     return node.create_subscription(
         kind,
@@ -29,7 +32,7 @@ def subscribe(node: Node, kind: type, topic: str, qos: QoSProfile, callback: Cal
         callback or (lambda _: None),
         qos,
         callback_group=None if callback else Polled(),
-        event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        event_callbacks=SubscriptionEventCallbacks(message_lost=lost, use_default_callbacks=False),
     )
 
 
@@ -53,20 +56,21 @@ class Input:
         self._subscriptions: dict[str, Subscription] = {}
         self._publishers: dict[str, list[Any]] = {}
         self._received: list[Any] = []
-        self._heard_at = time.monotonic()
+        self._heard_at, self._lost = time.monotonic(), 0
         self.connect()
 
     def connect(self) -> None:
         """Follow the graph. A reliable reader never hears a best-effort camera; a best-effort one loses big images."""
         self._publishers = {topic: self._node.get_publishers_info_by_topic(topic) for topic in self._topics}
+        self._why_silent = ""
         published = [topic for topic in self._topics if self._offers(topic)]
         wanted = {topic: self._qos(topic) for topic in published[:1] or self._topics}
         for topic, subscription in list(self._subscriptions.items()):
             if topic not in wanted or subscription.qos_profile != wanted[topic]:
                 self._node.destroy_subscription(self._subscriptions.pop(topic))
         for topic in wanted.keys() - self._subscriptions.keys():
-            callback = self._receive if self._wake else None
-            self._subscriptions[topic] = subscribe(self._node, self._topics[topic], topic, wanted[topic], callback)
+            callbacks = (self._receive, self._note_loss) if self._wake else ()
+            self._subscriptions[topic] = subscribe(self._node, self._topics[topic], topic, wanted[topic], *callbacks)
 
     def close(self) -> None:
         while self._subscriptions:
@@ -81,16 +85,24 @@ class Input:
             self._heard_at = time.monotonic()
         return messages
 
+    def count_lost(self) -> int:
+        """How many messages the middleware has lost on their way here, since the last call."""
+        lost, self._lost = self._lost, 0
+        return lost
+
     @property
     def silent(self) -> bool:
         return time.monotonic() - self._heard_at > PATIENCE
 
     def why_silent(self) -> str:
+        self._why_silent = self._why_silent or self._explain()  # asked on every frame, and the graph is slow to read
+        return self._why_silent
+
+    def _explain(self) -> str:
         for topic in self._topics:
             if offers := self._offers(topic):
-                if self._reliability == "reliable" and ReliabilityPolicy.RELIABLE not in [
-                    it.reliability for it in offers
-                ]:
+                best_effort = all(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
+                if best_effort and self._reliability == "reliable":
                     return f"incompatible QoS on {topic}: its publisher is best effort; set reliability to auto"
                 return f"{topic} has a publisher, but nothing arrives"
         for topic, publishers in self._publishers.items():
@@ -100,7 +112,9 @@ class Input:
         others = [
             topic
             for topic, carried in self._node.get_topic_names_and_types()
-            if types.intersection(carried) and self._node.count_publishers(topic)
+            if types.intersection(carried)
+            and self._node.count_publishers(topic)
+            and not (topic in self._topics or topic.endswith("/debug_image"))
         ]
         return f"no publisher on {' or '.join(self._topics)}; topics of that type: {', '.join(others) or 'none'}"
 
@@ -108,6 +122,9 @@ class Input:
         self._received.append(message)
         if self._wake:
             self._wake()
+
+    def _note_loss(self, event: Any) -> None:
+        self._lost += event.total_count_change
 
     def _offers(self, topic: str) -> list[QoSProfile]:
         return [it.qos_profile for it in self._publishers[topic] if it.topic_type == _type_name(self._topics[topic])]

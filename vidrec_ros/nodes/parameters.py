@@ -80,7 +80,7 @@ def _describe(field: Field[Any], read_only: bool) -> ParameterDescriptor:
         description=field.metadata["description"],
         additional_constraints=", ".join(field.metadata["choices"]),
         read_only=read_only,
-        dynamic_typing=isinstance(field.default, float | tuple),
+        dynamic_typing=True,  # `typed` checks instead: it names the parameter, and takes 2 for 2.0
     )
     limits = field.metadata["limits"]
     if limits and isinstance(field.default, int):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -29,9 +31,11 @@ def run(make_node: Callable[[], Node]) -> None:
         signal.signal(number, lambda number, _: signals.append(number))
     # rclpy's own handlers shut the context down under a running callback, which ends in a traceback.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    keep_freed_memory()
     executor, status = SingleThreadedExecutor(), 0
     try:
         executor.add_node(node := make_node())
+        gc.freeze()  # or a full collection would hold up a frame, to look at every imported module
         while not signals:
             try:
                 executor.spin_once()
@@ -56,6 +60,11 @@ def use_one_thread() -> None:
     threadpool_limits(1)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which is loaded later
     sys.setswitchinterval(0.0005)  # how long the search thread may keep a frame waiting for the interpreter
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps images' memory, instead of paging it in for every frame."""
+    np.empty(2**24, np.uint8)
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:

@@ -180,7 +180,8 @@ class RecognizerNode(CameraNode):
                 raise VidrecError(self.inputs["camera_info"].why_silent())
             return read_camera(self._info, width, height, self.parameters[SourceSettings].rectified), ""
         except VidrecError as error:
-            self.health.report("calibration", f"no calibration, so no metric poses: {error}")
+            if self._info is not None or self.inputs["camera_info"].silent:
+                self.health.report("calibration", f"no calibration, so no metric poses: {error}")
             return None, str(error)
 
     def _fixed_frame(self, camera: str) -> str:

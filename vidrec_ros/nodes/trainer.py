@@ -36,8 +36,8 @@ class TrainerNode(Node):
     def __init__(self) -> None:
         super().__init__("trainer")
         self._health = Health(self)
-        self._parameters = Parameters(self, "trainer")
-        self._settings = self._parameters[TrainerSettings]
+        self.parameters = Parameters(self, "trainer")
+        self._settings = self.parameters[TrainerSettings]
         self._data = Folders("data_folders", self._settings.data_folders)
         self._models = Folders("model_folder", [self._settings.model_folder])
         self._busy = False
@@ -110,8 +110,8 @@ class TrainerNode(Node):
             raise VidrecError("classes are added with the model's own settings; leave settings empty")
         model, report = teach(
             data,
-            base.settings if base else teach_settings(goal.preset, goal.settings),
-            source=self._parameters[SourceSettings],
+            teach_settings(goal.preset, goal.settings),
+            source=self.parameters[SourceSettings],
             weights=Path(self._settings.weights).expanduser() if self._settings.weights else None,
             base=base,
             progress=progress,

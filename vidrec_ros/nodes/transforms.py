@@ -29,8 +29,8 @@ class Transforms:
         self.buffer = TransformBuffer(HISTORY)
         self.camera = ""  # its links are watched for jumps in time
         self._own = own_prefix(node)
-        self._static = subscribe(node, TFMessage, "/tf_static", STATIC_QOS, None)
-        self._moving = subscribe(node, TFMessage, "/tf", QoSProfile(depth=500), None)
+        self._static = subscribe(node, TFMessage, "/tf_static", STATIC_QOS)
+        self._moving = subscribe(node, TFMessage, "/tf", QoSProfile(depth=500))
         self._newest: dict[str, int] = {}
         self._restarted_at = -math.inf
 
