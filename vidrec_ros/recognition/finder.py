@@ -34,6 +34,7 @@ class Finder:
         self._settings, self._executor, self._ids = settings, executor, count()
         # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
         self._alone = settings.window == 1 and executor is None
+        self._pending: Future[list[Sighting]] | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -41,7 +42,9 @@ class Finder:
         self._objects: list[Followed] = []
         self._last: Moment | None = None
         self._searched: Moment | None = None
-        self._pending: Future[list[Sighting]] | None = None
+        if self._pending:
+            self._pending.cancel()
+        self._pending = None
         self._eventful = False  # an object has come or gone since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:

@@ -56,7 +56,8 @@ def match(gallery: Gallery, frame: Frame, gaze: Gaze, labels: Sequence[int] = ()
     tokens = gallery.look(frame, gaze)
     factors, shifts, reading = coarse_warps()
     moved = (reading @ tokens[:, :COARSE_DIMENSIONS]).reshape(len(factors), -1)
-    moved /= np.linalg.norm(moved, axis=1, keepdims=True) ** 0.5
+    # An object's inside looks like many views, and a wider crop lacks its margin: both would favour zooming in.
+    moved = unit(moved) * (factors.real[:, None] ** 0.2).astype(np.float32)
     by_warp = {label: (gallery.templates(label).coarse @ moved.T).max(0) for label in labels or likely(gallery, tokens)}
     label = max(by_warp, key=lambda label: by_warp[label].max())
     templates, warp = gallery.templates(label), by_warp[label].argmax()

@@ -11,7 +11,7 @@ from vidrec_ros.recognition.gaze import MARGIN, Gaze
 
 BINS = 12
 SHADOWS = (0.75, 0.55)
-WIDEN, SIZE = 1.5, 144
+WIDEN, SIZE, FIT_SIZE = 1.5, 144, 96
 MIN_OVERLAP = 0.55  # between the outline that is found and the one that is expected
 _LEVELS = np.arange(256)
 # Finer in hue than in brightness, since shading changes only the latter.
@@ -26,6 +26,19 @@ def colour_bins(image: Array) -> Array:
 
 def density(bins: Array) -> Array:
     return (np.bincount(bins, minlength=BINS**3) + 0.5).astype(np.float32) / max(1, len(bins))
+
+
+def silhouette_fits(frame: Frame, wide: Gaze, rims: list[Array]) -> Array:
+    """For rims in the optical frame, how well each holds all the first one's colours and no others; the first gives 0."""
+    masks = np.zeros((len(rims), FIT_SIZE, FIT_SIZE), np.uint8)
+    for mask, rim in zip(masks, rims, strict=True):
+        corners = (wide.project(rim).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5
+        cv2.fillPoly(mask, [(8 * corners).astype(np.int32)], 1, shift=3)
+    bins = colour_bins(wide.crop(frame, FIT_SIZE))
+    own = density(bins[cv2.erode(masks[0], np.ones((3, 3))) > 0])
+    other = density(bins[cv2.dilate(masks[0], np.ones((3, 3))) == 0])
+    inside = masks.reshape(len(rims), -1) @ np.clip(2 * (own - other) / (own + other), -1, 1)[bins.ravel()]
+    return (inside - inside[0]) / max(1, masks[0].sum())
 
 
 def framed(frame: Frame, gaze: Gaze, expected: Array) -> Gaze | None:

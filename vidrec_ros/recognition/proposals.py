@@ -13,6 +13,7 @@ from vidrec_ros.features.learned import PATCH
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box
 from vidrec_ros.recognition.gallery import COARSE_DIMENSIONS, GRID, Gallery
+from vidrec_ros.recognition.gaze import MARGIN
 
 TOKENS = 588  # over the image
 SIZES = tuple(2.6 * 1.27 ** np.arange(10))  # of a window's side, in tokens
@@ -45,6 +46,16 @@ def class_map(gallery: Gallery, tokens: Array) -> Array:
     return np.maximum(alike - (rival + alike[-1]) / 2 + 0.03, 0)[:-1].reshape(-1, *tokens.shape[:2])
 
 
+def extent(heat: Array, x: float, y: float, size: float) -> Box | None:
+    """The box of the class's tokens that adjoin a window's middle. The best window on a long object is a part of it."""
+    smooth, column, row = cv2.blur(heat, (3, 3)) + heat, min(int(x), heat.shape[1] - 1), min(int(y), len(heat) - 1)
+    middle = cv2.getRectSubPix(smooth, (round(size / 2),) * 2, (x - 0.5, y - 0.5))
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(
+        (smooth > 0.4 * middle.max()).view(np.uint8), connectivity=4
+    )
+    return Box(*stats[regions[row, column], :4].tolist()) if regions[row, column] else None
+
+
 def propose(gallery: Gallery, frame: Frame, taken: Array, count: int) -> list[Proposal]:
     """The best first. `taken` is a small mask of the image's parts that other objects already explain."""
     height, width = frame.image.shape[:2]
@@ -75,6 +86,13 @@ def propose(gallery: Gallery, frame: Frame, taken: Array, count: int) -> list[Pr
     while len(left) and len(proposals) < count:
         score, label, x, y, size = left[left[:, 0].argmax()]
         proposals.append(Proposal(score, int(label), Box(*(np.array([x, y]) - size / 2) * scale, *size * scale)))
+        if (
+            len(proposals) < 6
+            and (whole := extent(heat[labels == label][0], x, y, size))
+            and max(whole[2:]) > 1.1 * size
+        ):
+            side = MARGIN * max(whole[2:])
+            proposals.append(Proposal(0.95 * score, int(label), Box(*(whole.centre - side / 2) * scale, *side * scale)))
         near = np.hypot(left[:, 2] - x, left[:, 3] - y) < 0.35 * np.maximum(size, left[:, 4])
         left = left[~(near & (np.abs(np.log(left[:, 4] / size)) < 0.6))]
     return proposals

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import UP, Pose, rigid, rotation_between
+from vidrec_ros.geometry import UP, Array, Pose, rigid, rotation_between, transform
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.gaze import Gaze
 from vidrec_ros.recognition.matching import Match, in_place, match, read_gaze
-from vidrec_ros.recognition.outline import framed
+from vidrec_ros.recognition.outline import framed, silhouette_fits
 from vidrec_ros.recognition.refinement import settle
 from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.symmetry import DISTINCT, turn_apart
@@ -25,12 +25,23 @@ SETTLED = 0.12  # a move of the crop that is not worth another look
 RIVAL_SCORE, RIVAL_SUPPORT = 0.88, 0.8  # shares of the best, above which another view is a rival
 CLEAR_LEAD = 1.5  # in evidence, over a rival
 STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, standing is tried as well
-WIDER = 1.25
+WIDER = 1.3
+SILHOUETTE = 30.0  # evidence per share of the silhouette
 
 
 def tilt(frame: Frame, pose: Pose) -> float:
     """Of the object's z axis from TF's up; without TF, a half turn."""
     return math.pi if frame.up is None else math.acos(np.clip(frame.up @ pose[:3, 2], -1, 1))
+
+
+def widened(sighting: Sighting) -> Gaze:
+    return Gaze(sighting.gaze.rotation, sighting.gaze.spread * WIDER)
+
+
+def silhouettes(frame: Frame, sightings: list[Sighting]) -> Array:
+    if len(sightings) == 1:
+        return np.zeros(1)
+    return silhouette_fits(frame, widened(sightings[0]), [transform(one.pose, one.view.rim) for one in sightings])
 
 
 class Verifier:
@@ -126,12 +137,14 @@ class Verifier:
         symmetry, finalists = self.gallery.classes[best.label].symmetry, []
         tried = tried + [self._by_geometry(frame, twin) for twin in self._twins(frame, best, tried)]
         for one in sorted(tried, key=lambda sighting: -sighting.evidence):
-            if one.evidence > best.evidence - 4 and all(
-                turn_apart(one.pose, other.pose, symmetry) > DISTINCT for other in finalists
-            ):
+            new = all(turn_apart(one.pose, other.pose, symmetry) > DISTINCT for other in finalists)
+            if new and one.evidence > best.evidence - 4:
                 finalists.append(self._looked_at(frame, one))
-        best, *rest = sorted(finalists, key=lambda sighting: -sighting.evidence)
-        return replace(best, rivals=tuple(one.pose for one in rest if one.evidence > best.evidence - CLEAR_LEAD))
+        # A fit sees only what lies within its own outline, so it cannot miss a handle that it left outside.
+        merits = [one.evidence for one in finalists] + SILHOUETTE * silhouettes(frame, finalists)
+        best, close = finalists[merits.argmax()], merits > merits.max() - CLEAR_LEAD
+        rivals = (one.pose for one, near in zip(finalists, close, strict=True) if near and one is not best)
+        return replace(best, rivals=tuple(rivals))
 
     def _twins(self, frame: Frame, best: Sighting, tried: list[Sighting]) -> list[Sighting]:
         """The likeliest of the turns that leave most of the shape in place, as a mug's do all but the handle."""
@@ -139,18 +152,26 @@ class Verifier:
         poses = [pose for pose in best.pose @ templates.twins if turn_apart(pose, best.pose, symmetry) > DISTINCT]
         if not poses:
             return []
-        wide = Gaze(best.gaze.rotation, best.gaze.spread * WIDER)
+        recording = None if self.is_exact(best.label) else best.view.recording
+        views = [templates.nearest(pose, recording) for pose in (best.pose, *poses)]
+        twins = [
+            replace(best, pose=pose, view=templates.views[n])
+            for pose, n in zip([best.pose, *poses], views, strict=True)
+        ]
+        wide = widened(best)
         tokens = self.gallery.look(frame, wide)
-
-        def score(pose: Pose) -> float:
-            view = templates.nearest(pose, None if self.is_exact(best.label) else best.view.recording)
-            return float(templates.whole[view] @ read_gaze(tokens, wide, templates.views[view].gaze_at(pose)).ravel())
-
-        floor, twins = RIVAL_SCORE * score(best.pose), []
-        for value, pose in sorted(((score(pose), pose) for pose in poses), key=lambda scored: -scored[0]):
-            if value > floor and all(turn_apart(pose, other.pose, symmetry) > DISTINCT for other in tried + twins):
-                twins.append(replace(best, pose=pose))
-        return twins[:2]
+        scores = np.array(
+            [
+                templates.whole[n] @ read_gaze(tokens, wide, one.gaze).ravel()
+                for one, n in zip(twins, views, strict=True)
+            ]
+        )
+        merits, chosen = scores / max(scores[0], 0.05) + 2 * silhouettes(frame, twins), []
+        for number in np.argsort(-merits):
+            new = all(turn_apart(twins[number].pose, other.pose, symmetry) > DISTINCT for other in tried + chosen)
+            if new and merits[number] > RIVAL_SCORE:
+                chosen.append(twins[number])
+        return chosen[:2]
 
     def _by_appearance(self, frame: Frame, found: Match, hint: Gaze | None) -> Sighting:
         label, templates, looks = found.label, found.templates, [found]

@@ -53,11 +53,11 @@ def find_twins(views: list[View]) -> Array:
         points = np.random.default_rng(0).permutation(points)[:4000]
         tree, size = KDTree(points), np.ptp(points, axis=0).max() if len(points) else 0
         for twin in map(about_z, np.radians(np.arange(30, 340, 15)) if size else []):
-            for _ in range(6):
+            for _ in range(12):
                 moved = transform(twin, points[:300])
                 distances, nearest = tree.query(moved)
-                twin[:2, 3] += 2 * np.mean((points[nearest] - moved)[distances <= np.quantile(distances, 0.85), :2], 0)
-            if np.quantile(distances, 0.85) < TWIN_SHAPE * size:
+                twin[:2, 3] += 1.5 * np.mean((points[nearest] - moved)[distances <= np.quantile(distances, 0.9), :2], 0)
+            if np.quantile(distances, 0.75) < TWIN_SHAPE * size:
                 twins.append(twin)
     return np.reshape(twins, (-1, 4, 4))
 
