@@ -29,7 +29,7 @@ PATIENCE = 60  # seconds for the nodes to start and play the bag
 def teach(folder: Path) -> Path:
     for room, shape in enumerate([car(), carton(), mug()]):
         print(f"Recording an orbit of the {shape.name}", flush=True)
-        clip = Clip([place(shape)], orbit(), frames=240, size=SIZE, room=room, fingers=True)
+        clip = Clip([place(shape)], orbit(3, (75, 20)), frames=240, size=SIZE, room=room, fingers=True)
         write_bag(clip, folder / "data" / shape.name / "orbit")
     model = folder / "demo.vidrec"
     if subprocess.run(["vidrec", "train", folder / "data", "-o", model]).returncode:
@@ -86,7 +86,7 @@ def _cells(viewpoint: Viewpoint, position: Array) -> str:
     return "".join([*(f"{angle:8.1f}" for angle in np.degrees(viewpoint)), *(f"{at:6.0f}" for at in position * 1000)])
 
 
-def main(folder: Path) -> int:
+def main(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     model = teach(folder)
     objects = [place(carton(), -0.09, -0.08, 25), place(mug(), -0.03, 0.13, 130), place(car(), 0.11, -0.02, 60)]
@@ -101,13 +101,14 @@ def main(folder: Path) -> int:
     print(f"frame   class   {columns}  |{columns}")
     answered = [index for index in range(clip.frames) if clip.stamp_ns(index) in answers]
     right: tuple[bool, ...] = ()
-    for index in answered[::-30][::-1]:
+    for index in sorted({answered[len(answered) * third // 3 - 1] for third in (1, 2, 3)}):
         lines, right = zip(*(compare(it, answers[clip.stamp_ns(index)]) for it in clip.render(index)[1]), strict=True)
         print("\n".join(f"{index:5}   {line}" for line in lines))
     cv2.imwrite(str(folder / "demo.png"), picture)
     print(f"\n{len(answered)} of {clip.frames} frames answered. The last one: {folder / 'demo.png'}")
-    return 0 if all(right) else 1
+    if not all(right):
+        sys.exit("In the last frame, an object is missing or more than 15 degrees off. Was the machine overloaded?")
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(__file__).parents[1] / "build" / "demo"))
+    main(Path(__file__).parents[1] / "build" / "demo")
