@@ -154,7 +154,7 @@ def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
     # The player waits for this process too, so that frames are counted from the bag's first.
     kind, topic = (CompressedImage, "image/compressed") if args.compressed else (Image, "image")
     gate, readers = run.node.create_subscription(kind, topic, lambda _: None, 1), len(run.nodes) + 1
-    profile = {f"{spelling}_DEFAULT_PROFILES_FILE": str(DDS_PROFILE) for spelling in ("FASTRTPS", "FASTDDS")}
+    profile = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(DDS_PROFILE)}
     run.start(
         "player", profile, recording=bag, loop=True, restamp=True, compressed=args.compressed, subscribers=readers
     )

@@ -1,5 +1,7 @@
 """Play a recording through the nodes, and stop at its end. Also takes the arguments of recognize.launch.py."""
 
+import os
+
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -26,12 +28,16 @@ def generate_launch_description() -> LaunchDescription:
     kinds = {"recording": str, "image_topic": str, "rate": float, "loop": bool}
     given = {name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, kind in kinds.items()}
     readers = PythonExpression(["1 if '", LaunchConfiguration("own_tracker"), "'.lower() == 'true' else 2"])
+    # Raw images overrun Fast DDS's default segment, and hold up TF with them. A profile of the user's stays.
+    profile = PathJoinSubstitution([FindPackageShare("vidrec_ros"), "config", "fastdds_large_images.xml"])
+    has_profile = os.getenv("FASTRTPS_DEFAULT_PROFILES_FILE") or os.getenv("FASTDDS_DEFAULT_PROFILES_FILE")
     player = Node(
         package="vidrec_ros",
         executable="player",
         namespace=LaunchConfiguration("namespace"),
         parameters=[LaunchConfiguration("params_file"), {**given, "clock": True, "subscribers": readers}],
         remappings=[(topic, LaunchConfiguration(topic)) for topic in ("image", "camera_info")],
+        additional_env={} if has_profile else {"FASTRTPS_DEFAULT_PROFILES_FILE": profile},
         output="screen",
         on_exit=Shutdown(),
     )

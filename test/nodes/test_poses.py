@@ -12,6 +12,7 @@ import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from nodes.camera import Camera, blacken, link
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vidrec_ros.action import Locate
@@ -21,7 +22,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector, turn_between
 from vidrec_ros.model import load_model, save_model
-from vidrec_ros.nodes.messages import pose_from
+from vidrec_ros.nodes.messages import header_at, pose_from
 from vidrec_ros.recordings.tf import stamp_of
 from vidrec_ros.synthetic import Clip, arc, carton, lens, mug, place
 
@@ -239,6 +240,24 @@ def test_a_shown_grasp_is_saved_in_the_model(shared_rig, live, camera):
     shutil.copy(live.path, live.path.with_name("newer")).replace(live.path)
     shared_rig.until(lambda: "has changed since it was loaded" in save().message)
     assert shared_rig.call(LoadModel, "load_model", path="model.vidrec").success
+
+
+def test_locate_goes_on_when_sim_time_goes_back(shared_rig, camera):
+    clock, feedback = shared_rig.node.create_publisher(Clock, "/clock", 10), []
+
+    def tick(ahead_s=0):
+        clock.publish(Clock(clock=header_at(camera.now_ns() + ahead_s * 10**9, "").stamp))
+        camera.step()
+
+    def waits_for_the_future():
+        return "before the request" in locate(shared_rig, lambda: tick(1000), timeout=0.3).message
+
+    assert shared_rig.set("recognizer", use_sim_time=True).successful
+    shared_rig.until(waits_for_the_future)
+    handle = shared_rig.send(Locate, "locate", feedback, timeout=60.0)
+    shared_rig.until(lambda: feedback)
+    assert shared_rig.result(handle.get_result_async(), tick).result.success
+    assert shared_rig.set("recognizer", use_sim_time=False).successful
 
 
 def test_a_fixed_camera_needs_only_static_tf(rig, model_path):

@@ -2,8 +2,11 @@
 
 import csv
 import math
+import re
 import shutil
 import signal
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,7 +42,9 @@ def test_nodes_find_the_truth_and_agree_with_the_command_line(
     rig, request, carton_bag, carton_clip, carton_truth, tmp_path, fixture, own_tracker, limit_deg
 ):
     model = request.getfixturevalue(fixture)
-    command = rig.run(["python3", "-m", "vidrec_ros.cli", "recognize", model, carton_bag, "-o", tmp_path / "out.csv"])
+    command = rig.run(
+        [sys.executable, "-m", "vidrec_ros.cli", "recognize", model, carton_bag, "-o", tmp_path / "out.csv"]
+    )
     answers = play_in_lockstep(rig, model, carton_bag, carton_clip.frames, own_tracker)
 
     assert [stamp_of(answer) for answer in answers] == [carton_clip.stamp_ns(i) for i in range(carton_clip.frames)]
@@ -86,7 +91,8 @@ def test_a_looping_bag_on_sim_time_is_answered_in_every_round(rig, model_path, c
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-def test_a_signal_ends_every_node_without_a_traceback(rig, model_path, carton_bag, number):
+def test_a_signal_ends_every_node_cleanly(rig, model_path, carton_bag, number):
+    earlier = set(Path("/dev/shm").iterdir())
     answers = rig.listen(ObjectPoseArray, "objects")
     nodes = [
         rig.start("trainer"),
@@ -96,7 +102,10 @@ def test_a_signal_ends_every_node_without_a_traceback(rig, model_path, carton_ba
     ]
     rig.until(lambda: answers)
     rig.says("trainer", "start with data_folders")
-    assert [node.stop(number) for node in nodes] == [0, 0, 0, 0]
+    maps = "".join(Path(f"/proc/{node.popen.pid}/maps").read_text() for node in nodes)
+    segments = set(map(Path, re.findall(r"/dev/shm/fast[a-z]+_[0-9a-f]{16}\b", maps))) - earlier
+    assert [node.stop(number) for node in nodes] == [0, 0, 0, 0]  # the rig looks for tracebacks
+    assert not any(segment.exists() for segment in segments)
 
 
 def test_a_managed_recognizer_says_what_it_lacks_until_it_works(rig, tmp_path, paper_model_path, carton_clip):

@@ -73,14 +73,10 @@ class Locator:
         """The last result no longer says where an object is."""
         self._last = None
 
-    def time_went_back(self) -> None:
-        self.forget()
-        for request in self._requests:
-            request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)
-
     def observe(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str, why_uncalibrated: str) -> None:
         for request in list(self._requests):
             steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
+            request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)  # a bag may have looped
             if frame.stamp_ns <= request.since_ns:
                 age = f"{(request.since_ns - frame.stamp_ns) / 1e9:.1f} s before the request"
                 steadiness.why_not = Reason.NO_IMAGES, f"the newest image is from {age}; check use_sim_time and clocks"

@@ -11,8 +11,10 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import rclpy
+from rclpy.action import ActionServer
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
@@ -47,7 +49,12 @@ def run(make_node: Callable[[], Node]) -> None:
     except (VidrecError, OSError) as error:
         rclpy.logging.get_logger("vidrec_ros").fatal(str(error))
         status = 1
+    # Whatever is left of a node keeps its DDS participant alive, and then its files stay in /dev/shm.
     for node in executor.get_nodes():
+        for server in [waitable for waitable in node.waitables if isinstance(waitable, ActionServer)]:
+            server.destroy()
+        if isinstance(node, LifecycleNode):
+            node._state_machine.destroy_when_not_in_use()
         node.destroy_node()
     rclpy.shutdown()
     sys.stdout.flush()

@@ -100,7 +100,7 @@ class RecognizerNode(CameraNode):
     def time_went_back(self) -> None:
         super().time_went_back()
         self._transforms.images_went_back()
-        self._locator.time_went_back()
+        self._locator.forget()
         self._boxes.clear()
 
     def receive(self) -> None:
