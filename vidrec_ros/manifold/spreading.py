@@ -47,7 +47,7 @@ def _travel(descriptors: Array) -> Array:
     # Two frames apart, a move stands out from a pause's noise. Its size says more of texture than of speed.
     ahead = descriptors[np.minimum(np.arange(2, len(descriptors) + 1), len(descriptors) - 1)]
     moves = np.linalg.norm(ahead - descriptors[:-1], axis=1) ** 2 + 1e-9
-    return np.append(0, np.cumsum(np.minimum(4 * moves / np.quantile(moves, 0.9), 1)))
+    return np.concatenate([[0.0], np.cumsum(np.minimum(4 * moves / np.quantile(moves, 0.9), 1))])
 
 
 def _plausible(changes: Array, travels: Array) -> Array:
