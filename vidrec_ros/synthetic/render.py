@@ -62,7 +62,7 @@ class Canvas:
         eye = (self.fixed_from_camera[:3, 3] - TABLE_CENTRE)[:, None, None]
 
         def texels(shares: Array) -> Array:
-            return cv2.resize(np.dstack((shares + 0.5) * BACKDROP_TEXELS).astype(np.float32), self.size)
+            return cv2.resize(np.dstack(list((shares + 0.5) * BACKDROP_TEXELS)).astype(np.float32), self.size)
 
         # The walls are folded outward round the floor, so that one picture covers the room without a seam.
         to_wall = (rays[:2] / (np.copysign(ROOM_SIDE / 2, rays[:2]) - eye[:2])).max(0)
