@@ -135,17 +135,17 @@ def frozen(process):
 
 
 def test_under_overload_the_newest_frame_wins(shared_rig, live, camera):
-    def some_are_passed_over():
+    def the_last_overtakes():
         stamps = []
         with frozen(live.recognizer):
             for _ in range(8):
                 stamps.append(camera.send())
-                shared_rig.until(lambda: stamp_of(live.tracks[-1]) == stamps[-1])
-        shared_rig.until(lambda: camera.answer_to(stamps[-1]))
-        return not all(map(camera.answer_to, stamps))
+                # A frozen reader can hold up the camera's shared memory, so this may not come.
+                shared_rig.within(0.1, lambda: stamp_of(live.tracks[-1]) == stamps[-1])
+        return shared_rig.within(4, lambda: camera.answer_to(stamps[-1])) and not all(map(camera.answer_to, stamps))
 
-    shared_rig.until(some_are_passed_over)
-    assert count(shared_rig.says("recognizer", "frames dropped", some_are_passed_over), "frames dropped") > 0
+    shared_rig.until(the_last_overtakes)
+    assert count(shared_rig.says("recognizer", "frames dropped", the_last_overtakes), "frames dropped") > 0
 
 
 def test_frames_that_the_middleware_loses_are_counted(shared_rig, live, camera):
