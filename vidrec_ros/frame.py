@@ -71,7 +71,7 @@ class ObjectPose:
     class_name: str
     confidence: float  # the chance that class and viewpoint are right
     box: Box
-    accepted: bool = True  # False: only reported because a box hint asked for the best class
+    accepted: bool = True  # False: a box hint asked for the best class, or the class method contradicts the finder
     viewpoint: Viewpoint | None = None
     view_cluster: int | None = None  # for classes taught without angles
     alternatives: tuple[Viewpoint, ...] = ()  # other viewpoints that fit about as well

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -28,7 +29,7 @@ def build_network(folder: Path | None = None) -> Arrays:
         weights = load_file(path)
         places = weights["embeddings.position_embeddings"][0, 1:]
         side = round(len(places) ** 0.5)
-        arrays = {
+        arrays: Arrays = {
             "graph": np.frombuffer(assemble(weights), np.uint8),
             "places": places.reshape(side, side, WIDTH).astype(np.float16),
             "place_axes": np.zeros((0, WIDTH), np.float32),
@@ -65,7 +66,7 @@ class Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def op(self, kind: str, *inputs: str | Array, domain: str = "", **attributes: float) -> str:
+    def op(self, kind: str, *inputs: str | Array, domain: str = "", **attributes: Any) -> str:
         """Append a node; arrays become constants. Returns its output's name."""
         names = []
         for value in inputs:

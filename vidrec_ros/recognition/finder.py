@@ -10,11 +10,11 @@ from vidrec_ros.features.learned import Network
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box
 from vidrec_ros.model import Model
+from vidrec_ros.recognition.changes import fresh_parts
 from vidrec_ros.recognition.following import Followed
 from vidrec_ros.recognition.gallery import Gallery
-from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
-from vidrec_ros.recognition.changes import fresh_parts
 from vidrec_ros.recognition.masks import collide, mask_of
+from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.search import Search
 from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.verification import Verifier
@@ -99,12 +99,14 @@ class Finder:
             if not (urgent or since >= LATEST_NS or fresh.any()):
                 return
         self._searched, self._eventful = now, False
-        # An object in doubt stays open to a better explanation.
-        sure = [one.sighting for one in self._seen(frame) if one.sighting.sure]
+        sure = [one.sighting for one in self._seen(frame) if one.sighting.sure and not one.doubtful]
+        doubtful = [one.sighting for one in self._seen(frame) if one.doubtful]
+        # Each search reconsiders only the first few.
+        self._objects = self._objects[1:] + self._objects[:1]
         if self._executor:
-            self._pending = self._executor.submit(self._search.run, frame, sure, fresh)
+            self._pending = self._executor.submit(self._search.run, frame, sure, doubtful, fresh)
         else:
-            for sighting in self._search.run(frame, sure, fresh):
+            for sighting in self._search.run(frame, sure, doubtful, fresh):
                 self._adopt(frame, sighting)
 
     def _catch_up(self, sighting: Sighting, then: Moment, now: Moment) -> None:
@@ -124,7 +126,11 @@ class Finder:
 
     def _adopt(self, frame: Frame, sighting: Sighting) -> None:
         rivals = [one for one in self._seen(frame) if collide(frame, sighting, one.sighting)]
-        if any(one.sighting.evidence >= sighting.evidence for one in rivals) or len(self._seen(frame)) >= MAX_OBJECTS:
+        stronger = (one for one in rivals if one.sighting.evidence >= sighting.evidence)
+        if (
+            any(not (one.doubtful and one.sighting.label == sighting.label) for one in stronger)
+            or len(self._seen(frame)) >= MAX_OBJECTS
+        ):
             return
         box = sighting.box(frame)
         hidden = [one for one in self._objects if not one.is_seen(frame)]

@@ -13,16 +13,20 @@ from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
 from vidrec_ros.recognition import uncertainty
 from vidrec_ros.recognition.fusion import PoseWindow
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
+from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.sizing import Sizing
 from vidrec_ros.recognition.symmetry import DISTINCT, equivalent_near, turn_apart
-from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.verification import Verifier
 from vidrec_ros.settings import RecognizerSettings
 
-RECHECK_NS, RETRY_NS = 600_000_000, 250_000_000  # between looks with the network: at a sure object, at an unsure one
-KEEP = -2.0  # evidence above which an object that was accepted is still reported
-SLIP = 4.0  # evidence lost since the last look, that calls for another
+RECHECK_NS, RETRY_NS = (
+    600_000_000,
+    250_000_000,
+)  # between looks with the network: at an object in view, and at a hidden one
+KEEP = -1.0  # evidence above which an object that was accepted is still reported
+SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = math.radians(30)  # from the nearest taught view
+BY_APPEARANCE = 0.93  # the share of viewpoints that are right, where the object is beyond doubt but not refined
 STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
 
 
@@ -41,6 +45,11 @@ class Followed:
         self.looked_ns = self.seen_ns = frame.stamp_ns
         self.take(sighting, frame)
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether a search should weigh its pose again."""
+        return self.sighting.fit is not None and not (self._settled and self.sighting.sure)
+
     def is_seen(self, frame: Frame) -> bool:
         return self.seen_ns == frame.stamp_ns
 
@@ -53,48 +62,48 @@ class Followed:
 
     def measure(self, frame: Frame, previous: Frame, may_look: bool) -> bool:
         """Follow it into this frame. Returns whether that took a look with the network."""
-        old, verifier, was_seen = self.sighting, self._verifier, self.is_seen(previous)
+        old, was_seen = self.sighting, self.is_seen(previous)
         if not old.is_within(frame):
             return False
-        since = frame.stamp_ns - self.looked_ns
+        waited = frame.stamp_ns - self.looked_ns if may_look else -1
         if old.fit is None:
-            if not may_look or (not was_seen and since < RETRY_NS):
-                self.seen_ns = frame.stamp_ns if was_seen else self.seen_ns
+            if waited < (0 if was_seen else RETRY_NS):
+                self.seen_ns = frame.stamp_ns if was_seen else self.seen_ns  # carried by its trajectories
                 return False
-            new = verifier.look_again(frame, old)
+            new = self._verifier.look_again(frame, old)
         else:
-            new = verifier.refine(frame, old)
-            unsure = not new.sure or bool(old.rivals) or not was_seen
-            due = may_look and since >= (RETRY_NS if unsure else RECHECK_NS)
-            if not (due or (was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP))):
+            new = self._verifier.refine(frame, old)
+            slipped = was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP)
+            if not slipped and waited < (RECHECK_NS if was_seen else RETRY_NS):
                 if was_seen:
                     self._observe(new, frame)
                 return False
-            new = verifier.recheck(frame, new, self._settled)
-            if new.evidence < KEEP + 2 and (anew := verifier.look_again(frame, old)).evidence > new.evidence:
-                new = anew
+            new = self._verifier.looked_at(frame, new)
+            if not new.accepted:
+                new = max(new, self._verifier.look_again(frame, old), key=lambda sighting: sighting.evidence)
         self.looked_ns = frame.stamp_ns
-        if new.evidence > (KEEP if was_seen and not self._jumps(new) else 0):
+        if new.evidence > (KEEP if was_seen and self._agrees(new.pose) else 0):
             self.take(new, frame)
         return True
 
     def take(self, sighting: Sighting, frame: Frame) -> None:
         """Take in what a look with the network has found."""
-        if self._jumps(sighting):
-            if self._settled and any(
-                turn_apart(rival, self.sighting.pose, self._taught.symmetry) < DISTINCT for rival in sighting.rivals
-            ):
-                self.looked_ns = self.seen_ns = frame.stamp_ns
+        self.looked_ns = frame.stamp_ns
+        if not self._agrees(sighting.pose):
+            if self._settled and any(map(self._agrees, sighting.rivals)):
+                self.seen_ns = frame.stamp_ns
                 return
             self._settled = False
             self._window.clear()
-        self._settled |= not sighting.rivals and sighting.sure
-        self.looked_ns, self._looked_evidence = frame.stamp_ns, sighting.evidence
+            self._positions.clear()
+        self._settled |= sighting.sure and not sighting.rivals
+        self._looked_evidence = sighting.evidence
         self._observe(replace(sighting, rivals=()) if self._settled and sighting.fit else sighting, frame)
 
     def report(self, frame: Frame) -> ObjectPose:
         sighting, symmetry = self.sighting, self._taught.symmetry
         confidence = 1 / (1 + math.exp(-np.clip(sighting.evidence, -30, 30))) / (1 + len(sighting.rivals))
+        confidence *= 1 if sighting.fit else BY_APPEARANCE
         box = sighting.box(frame).intersection(frame.bounds)
         found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
         taught_side = sighting.view.viewpoint.angle_to(Viewpoint.from_pose(sighting.pose)) < UNTAUGHT
@@ -114,7 +123,7 @@ class Followed:
             found,
             pose=rigid(self._reported[:3, :3], pose[:3, 3] * scale),
             covariance=uncertainty.in_camera(covariance, pose, scale, self._sizing.deviation, stray or 0.0),
-            size=np.multiply(self._taught.size, scale),
+            size=scale * np.array(self._taught.size),
             distance_uncertain=self._sizing.uncertain,
             tf_disagreement=stray,
         )
@@ -122,8 +131,8 @@ class Followed:
     def _is_metric(self, frame: Frame) -> bool:
         return self._taught.size is not None and frame.camera is not None
 
-    def _jumps(self, new: Sighting) -> bool:
-        return turn_apart(new.pose, self.sighting.pose, self._taught.symmetry) > DISTINCT
+    def _agrees(self, pose: Pose) -> bool:
+        return turn_apart(pose, self.sighting.pose, self._taught.symmetry) < DISTINCT
 
     def _observe(self, sighting: Sighting, frame: Frame) -> None:
         self.accepted = sighting.accepted or (self.accepted and sighting.evidence > KEEP)
@@ -141,7 +150,7 @@ class Followed:
             self._positions.popleft()
 
     def _stray(self) -> float | None:
-        """By how much its position in the fixed frame has wandered across the line of sight, while the camera moved."""
+        """By how much its position in the fixed frame has wandered while the camera moved."""
         if len(self._positions) < 5 or self._sizing.uncertain:
             return None
         eyes, offsets = np.swapaxes([lines for _, lines in self._positions], 0, 1)

@@ -31,7 +31,7 @@ def cell_centres(count: int) -> Array:
 def sample(frame: Frame, pixels: Array, size: int) -> Array:
     """The (size, size) image whose cells, on a coarser square grid, lie at these (N, 2) pixels."""
     side = math.isqrt(len(pixels))
-    grid = pixels.astype(np.float32).reshape(side, side, 2)
+    grid: Array = pixels.astype(np.float32).reshape(side, side, 2)
     step = math.dist(grid[side // 2, 0], grid[side // 2, -1]) / size
     while step > 2 and min(frame.image.shape[:2]) > 16:
         frame, grid, step = frame.halved, grid / 2, step / 2

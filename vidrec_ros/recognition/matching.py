@@ -115,7 +115,7 @@ def fit_move(
     tokens: Array, wanted: Array, weights: Array, factor: complex, shift: complex, turn: bool
 ) -> tuple[complex, complex]:
     """The move after which a crop's tokens are most like the wanted ones, by Gauss-Newton steps."""
-    down, across = np.gradient(wanted.reshape(GRID, GRID, -1), 2 / GRID, axis=(0, 1))
+    down, across = (np.gradient(wanted.reshape(GRID, GRID, -1), 2 / GRID, axis=axis) for axis in (0, 1))
     slopes, moves = np.stack([across, down], 2).reshape(GRID * GRID, 2, -1), MOVES[..., : 3 + turn]
     flat = moves.reshape(-1, 3 + turn)
     normal = flat.T @ (weights[:, None, None] * (slopes @ slopes.swapaxes(1, 2)) @ moves).reshape(flat.shape)

@@ -29,7 +29,7 @@ def density(bins: Array) -> Array:
 
 
 def silhouette_fits(frame: Frame, wide: Gaze, rims: list[Array]) -> Array:
-    """For rims in the optical frame, how well each holds all the first one's colours and no others; the first gives 0."""
+    """How much better than the first each rim, in the optical frame, holds the object's colours and no others."""
     masks = np.zeros((len(rims), FIT_SIZE, FIT_SIZE), np.uint8)
     for mask, rim in zip(masks, rims, strict=True):
         corners = (wide.project(rim).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5

@@ -82,7 +82,7 @@ def propose(gallery: Gallery, frame: Frame, taken: Array, count: int) -> list[Pr
         scores = (alike / CELLS + contrast[:, best]) * math.sqrt(size)
         found.append(np.c_[scores.max(0), labels[scores.argmax(0)], xs[column], ys[row], np.full(len(best), size)])
 
-    proposals, left, scale = [], np.vstack(found), np.array([width / columns, height / rows])
+    proposals, left, scale = list[Proposal](), np.vstack(found), np.array([width / columns, height / rows])
     while len(left) and len(proposals) < count:
         score, label, x, y, size = left[left[:, 0].argmax()]
         proposals.append(Proposal(score, int(label), Box(*(np.array([x, y]) - size / 2) * scale, *size * scale)))

@@ -111,7 +111,7 @@ def settle(
     """Step, each time against the nearest view, until the pose stands still. A view with a zero direction is unused."""
     grey, unused = is_grey(frame.image), ~directions.any(1)
     for step in range(8 if rough else 3):
-        view = views[np.argmax(directions @ Viewpoint.from_pose(pose).direction - 2 * unused)]
+        view = views[int(np.argmax(directions @ Viewpoint.from_pose(pose).direction - 2 * unused))]
         fit = surface_of(view, grey).step(frame, pose, step == 1 or (rough and step == 0), up)
         pose = fit.pose
         hopeless = step >= 2 and fit.texture < 0.25 and fit.outline < 0.3

@@ -17,7 +17,7 @@ from vidrec_ros.recognition.proposals import Proposal, propose
 from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.verification import Verifier
 
-PROPOSALS = 14
+PROPOSALS, RECONSIDERED = 14, 2
 # Proposals that may come to nothing before a search ends: of a lone image, a video's first frame, and a later one.
 ALONE, FIRST, LATER = 10, 4, 2
 ROLLS = np.arange(1, 8) * math.tau / 8
@@ -49,9 +49,12 @@ class Search:
         self._spots: list[Spot] = []
         self.unfinished = False  # the last search left a strong proposal untried
 
-    def run(self, frame: Frame, known: Sequence[Sighting], fresh: Array | None) -> list[Sighting]:
+    def run(
+        self, frame: Frame, known: Sequence[Sighting], doubtful: Sequence[Sighting], fresh: Array | None
+    ) -> list[Sighting]:
         """`fresh` is a mask of what has come into view since the last search, if there was one."""
-        found: list[Sighting] = []
+        again = (self._verifier.reconsider(frame, sighting) for sighting in doubtful[:RECONSIDERED])
+        found = [sighting for sighting in again if sighting.accepted]
 
         def is_open(spot: Spot) -> bool:
             return share_in_middle(mask_of(frame, [one for one in found if one.sure]), frame, spot.proposal.box) < 0.4
@@ -90,7 +93,7 @@ class Search:
         best = max(looks, key=self._verifier.appearance)
         found = self._verifier.verify(frame, self._verifier.locate(frame, best.gaze, turn=True))
         # The best of many tries is more often good by chance.
-        return replace(found, evidence=found.evidence - 1.5)
+        return replace(found, evidence=found.evidence - 1)
 
     def _spot(self, proposal: Proposal) -> Spot:
         earlier = [] if self._alone else [spot for spot in self._spots if spot.proposal.box.iou(proposal.box) > 0.3]

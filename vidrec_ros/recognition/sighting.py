@@ -11,7 +11,7 @@ from vidrec_ros.recognition.gaze import Gaze
 from vidrec_ros.recognition.refinement import Fit
 from vidrec_ros.recognition.views import View
 
-SURE = 3.0  # evidence
+SURE = 2.5  # evidence
 SMALLEST = 12  # pixels
 
 
@@ -33,6 +33,10 @@ class Sighting:
     @property
     def sure(self) -> bool:
         return self.evidence > SURE
+
+    @property
+    def texture(self) -> float:
+        return self.fit.texture if self.fit else 0.0
 
     @cached_property
     def gaze(self) -> Gaze:

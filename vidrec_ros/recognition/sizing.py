@@ -9,10 +9,10 @@ import numpy as np
 
 from vidrec_ros.geometry import Array, Pose, unit
 
-UNKNOWN, KNOWN = 0.2, 0.03  # standard deviations of the scale: of a category, and once it is measured
+UNKNOWN, KNOWN = 0.25, 0.04  # standard deviations of the scale: of a category, and once it is measured
 STEP = math.radians(1)  # between the lines of sight that are kept
 LINES = 40
-STILL = 2.5  # standard deviations by which they may miss the object, unless it has moved
+STILL = 3.0  # standard deviations by which they may miss the object, unless it has moved
 PLAUSIBLE = (0.4, 2.5)
 
 
@@ -35,8 +35,8 @@ class Sizing:
             return
         eyes, offsets = np.swapaxes(self._lines, 0, 1)
         across = np.eye(3) - unit(offsets)[:, :, None] * unit(offsets)[:, None]
-        # Neighbouring views err alike, so however many lines there are, they count as three.
-        covariance = np.linalg.inv(across.mean(0)) * noise**2 / 3
+        # Neighbouring views err alike, so however many lines there are, they count as six.
+        covariance = np.linalg.inv(across.mean(0)) * noise**2 / 6
         centre = np.linalg.solve(across.sum(0), np.einsum("nij,nj->i", across, eyes))
         misses = np.linalg.norm(np.einsum("nij,nj->ni", across, centre - eyes), axis=1)
         scales = np.sum((centre - eyes) * offsets, 1) / np.sum(offsets**2, 1)
@@ -44,7 +44,10 @@ class Sizing:
         if misses.max() > STILL * noise * scale or not PLAUSIBLE[0] < scale < PLAUSIBLE[1]:
             self._lines.popleft()
             self._lines.popleft()
-        elif deviation < KNOWN and (self._category or self.scale != 1 or abs(scale - 1) > 0.06 + 4 * deviation):
+        elif self._category and deviation < max(self.deviation, KNOWN):
+            trust = UNKNOWN**2 / (UNKNOWN**2 + deviation**2)
+            self.scale, self.deviation = 1 + trust * (scale - 1), float(deviation)
+        elif not self._category and deviation < KNOWN and (self.scale != 1 or abs(scale - 1) > 0.06 + 4 * deviation):
             self.scale, self.deviation = scale, float(deviation)
 
     def by_support(self, plane: Array, fixed_from_camera: Pose, pose: Pose, size: Array) -> None:

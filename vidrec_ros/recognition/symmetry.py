@@ -6,7 +6,7 @@ import math
 
 from vidrec_ros.geometry import Pose, about_z, turn_between
 
-DISTINCT = math.radians(25)  # between poses that are rivals
+DISTINCT = math.radians(17)  # between poses that are rivals
 
 
 def equivalent_near(pose: Pose, reference: Pose, symmetry: int) -> Pose:

@@ -12,7 +12,7 @@ from vidrec_ros.recognition.sighting import Sighting
 PIXEL_VARIANCE = 9.0  # of a measurement, allowing for the errors that neighbouring ones share
 # Sideways and along the line of sight, as shares of the object's radius and distance; then the rotation.
 BY_GEOMETRY = (0.02, 0.008, math.radians(0.6))
-BY_APPEARANCE = (0.07, 0.05, math.radians(7))
+BY_APPEARANCE = (0.05, 0.05, math.radians(7))
 AT_MOST = (0.3, 0.15, math.radians(15))
 
 

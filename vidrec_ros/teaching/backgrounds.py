@@ -60,7 +60,7 @@ def shuffled(rng: np.random.Generator, views: Sequence[View], ground: Array) -> 
     """Four views at any roll, size and brightness on a square background, and their mask."""
     side, covered = len(ground), np.zeros(ground.shape[:2], np.float32)
     for quadrant in np.ndindex(2, 2):
-        view, size = views[rng.integers(len(views))], round(side * rng.uniform(0.2, 0.6))
+        view, size = views[int(rng.integers(len(views)))], round(side * rng.uniform(0.2, 0.6))
         layers = np.dstack([cv2.convertScaleAbs(view.image, alpha=rng.uniform(0.55, 1.25)), view.mask * 255])
         layers = cv2.resize(layers, (size, size), interpolation=cv2.INTER_AREA)
         move = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 360), 1)

@@ -37,7 +37,7 @@ class Calibration:
             return "TF was not checked, for want of calibration or of steady trajectories"
         fit = f"TF fits the images to {math.degrees(self.residual):.3f}°"
         turn, shift = math.degrees(turn_between(self.hand_eye, np.eye(4))), np.linalg.norm(self.hand_eye[:3, 3])
-        changes = f"its stamps by {self.offset * 1e3:.0f} ms and the hand-eye transform by {turn:.1f}° and {shift * 1e3:.0f} mm"
+        changes = f"its stamps by {self.offset * 1e3:.0f} ms, and hand-eye by {turn:.1f}° and {shift * 1e3:.0f} mm"
         return f"{fit}, after correcting {changes}" if self.offset else fit
 
     def camera_pose(self, recording: Recording, stamp_ns: int) -> Pose | None:
@@ -67,7 +67,7 @@ class Pieces:
 
 def follow(recording: Recording, indices: Array) -> Pieces:
     """Track through these frames."""
-    tracker, recent = Tracker(TrackerSettings(max_points=700)), []
+    tracker, recent = Tracker(TrackerSettings(max_points=700)), list[tuple[Array, Array]]()
     stamps, starts, rays = [], [np.zeros(0, int)], [np.zeros((0, LENGTH, 3))]
     for frame in recording.frames(set(indices.tolist())):
         tracks = tracker.update(frame)

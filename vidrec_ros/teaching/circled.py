@@ -21,7 +21,16 @@ from vidrec_ros.teaching.hull import Hull, Sight, carve
 from vidrec_ros.teaching.keyframes import sharpest
 from vidrec_ros.teaching.lesson import MAX_VIEWS, Lesson, Step
 from vidrec_ros.teaching.orbit import circled_point, in_steps, spread_out
-from vidrec_ros.teaching.segmentation import describe_patches, fixed_parts, grown, log_odds, novelty, shrink, split
+from vidrec_ros.teaching.segmentation import (
+    describe_patches,
+    fixed_parts,
+    grown,
+    log_odds,
+    novelty,
+    shrink,
+    split,
+    turning_region,
+)
 from vidrec_ros.teaching.table import Table, find_table
 
 MIN_ARC = math.radians(40)
@@ -83,7 +92,7 @@ def learn_circled(recording: Recording, network: Network | None, step: Step) -> 
     if (size := bounds[1] - bounds[0])[2] < 0.04 * size.max():
         raise no_object(recording, "what the camera circles is flat")
     fixed_from_object = rigid(np.eye(3), bounds.mean(0))
-    shape = np.vstack([hull.sparse, [*bounds.mean(0)[:2], bounds[0, 2]]])
+    shape = np.vstack([hull.points[:: 1 + len(hull.points) // 12000], [*bounds.mean(0)[:2], bounds[0, 2]]])
     lesson = Lesson(recording, calibration=calibration, hull=shape - bounds.mean(0))
     for frame in sorted(frames, key=lambda frame: frame.index):
         if view := view_of(Sight.around(frame, hull.sparse), hull, fixed):
@@ -155,7 +164,9 @@ def fine_hull(
     step: Step,
 ) -> tuple[Hull | None, float]:
     """Learn the object's look from the hull and carve the hull from that look, in turns."""
-    agreement = 0.0
+    agreement, turning = 0.0, turning_region([frame.image for frame in frames[:OVERVIEWS]])
+    if turning is not None:
+        room = Frame(cv2.resize((~turning).view(np.uint8), frames[0].image.shape[1::-1]), 0)
     for count, widen, rounds in (
         (OVERVIEWS, 1.3, (0.25,)),
         (OVERVIEWS, 1.5, (0.2, 0.15)),
@@ -169,6 +180,8 @@ def fine_hull(
         covered = np.zeros(visible.shape, np.float32)
         if table:
             covered[:] = [table.evidence(sight, crop) for sight, crop in zip(sights, crops, strict=True)]
+        if turning is not None:
+            covered[np.array([unseen(sight, room, CROP) for sight in sights])] = -3
         for dissent in rounds:
             step(0.95 - 2 * dissent)
             outlines = np.array([np.isfinite(hull.depth(sight, CROP)) for sight in sights])

@@ -84,7 +84,7 @@ def carve(
 ) -> Hull | None:
     """Keep the voxels that at most `dissent` of the views see as background.
 
-    `votes` is (views, size, size): 1 for object, -1 for background, -2 for sure background, and 0 where the view cannot tell.
+    `votes` is (views, size, size): 1 for object, 0 for unknown, -1 for background and -2 if that is sure.
     `surface` is (views, size, size): the depth, if known, in front of which there is nothing.
     `standing` says that the bottom of the bounds is a table.
     """

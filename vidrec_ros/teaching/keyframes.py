@@ -30,13 +30,14 @@ def sharpness(frame: Frame) -> float:
 
 def sharpest(recording: Recording, indices: Array, directions: Array, count: int, spacing: float) -> list[Frame]:
     """The sharpest frame from each of up to `count` directions. Any first few are spread over all of them."""
-    place_of = {}
+    place_of: dict[int, int] = {}
     for place, chosen in enumerate(spread_out(directions, count, spacing)):
         closeness = directions @ directions[chosen]
         near = np.flatnonzero(closeness >= math.cos(spacing / 2))
         place_of |= dict.fromkeys(indices[near[:: 1 + len(near) // CANDIDATES]].tolist(), place)
     best: dict[int, tuple[float, Frame]] = {}
     for frame in map(compact, recording.frames(place_of)):
-        if (score := sharpness(frame)) >= best.get(place_of[frame.index], (0, None))[0]:
-            best[place_of[frame.index]] = score, frame
+        place, score = place_of[frame.index], sharpness(frame)
+        if place not in best or score >= best[place][0]:
+            best[place] = score, frame
     return [best[place][1] for place in sorted(best)]

@@ -14,6 +14,7 @@ from vidrec_ros.recognition.outline import SHADOWS
 BINS = 20  # along each axis of the colour histograms
 BORDER = 0.12  # the share of an image, from each edge, that is taken to be mostly background
 OVERVIEW_PATCHES = 22
+STILL = 12  # levels by which a pixel may change
 
 
 def shrink(image: Array, width: int, height: int) -> Array:
@@ -31,6 +32,17 @@ def describe_patches(image: Array, network: Network | None) -> Array:
     return unit(np.sqrt(pairs @ red.reshape(rows, columns, 6, -1).swapaxes(2, 3)).reshape(rows, columns, -1))
 
 
+def turning_region(images: Sequence[Array]) -> Array | None:
+    """Where the camera stands still, a small mask round all that moves. The rest is then known to be background."""
+    change = np.ptp([shrink(image, 64, 48) for image in images], axis=0).max(-1)
+    moving = main_region(grown(change > STILL, 2))
+    if np.median(change) > STILL or not 0.01 < moving.mean() < 0.6:
+        return None
+    outline = cv2.convexHull(cv2.findNonZero(moving.view(np.uint8)))
+    region = cv2.fillConvexPoly(np.zeros(moving.shape, np.uint8), outline, 1) > 0
+    return region if region.mean() < 0.7 else None
+
+
 def novelty(images: Sequence[Array], network: Network | None) -> Array:
     """(N, rows, columns): how unlike each patch is to anything near the images' edges, from 0 to about 1."""
     size = np.array(images[0].shape[1::-1])
@@ -39,9 +51,11 @@ def novelty(images: Sequence[Array], network: Network | None) -> Array:
     border = np.ones((rows, columns), bool)
     top, left = max(1, round(rows * BORDER)), max(1, round(columns * BORDER))
     border[top:-top, left:-left] = False
+    if (turning := turning_region(images)) is not None:
+        border = shrink(turning.astype(np.float32), columns, rows) == 0
     background = patches[:, border].reshape(-1, patches.shape[-1])
     # Several neighbours, because the object itself reaches the edge now and then.
-    rank = max(1, len(background) // 150)
+    rank = max(1, len(background) // 150) + (0 if turning is None else len(images))
     nearest = np.array([np.partition(image @ background.T, -rank)[..., -rank] for image in patches])
     return 1 - nearest
 

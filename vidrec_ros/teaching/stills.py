@@ -19,11 +19,13 @@ from vidrec_ros.teaching.keyframes import compact
 from vidrec_ros.teaching.lesson import Lesson, Step
 from vidrec_ros.teaching.orbit import spread_out
 from vidrec_ros.teaching.segmentation import (
+    STILL,
     describe_patches,
     grown,
     log_odds,
     main_region,
     novelty,
+    shrink,
     split,
     without_specks,
 )
@@ -45,6 +47,8 @@ def learn_stills(recording: Recording, network: Network | None, step: Step) -> L
     for frame in recording.frames(set(choose(list(given if boxed else range(len(recording.stamps))), lesson))):
         frames.append(compact(frame))
         scale = 2 ** round(math.log2(frame.image.shape[1] / frames[-1].image.shape[1]))
+    if len(frames) > 1 and not lesson.viewpoints and not changes(frames):
+        raise VidrecError(f"{recording.path}: the view never changes; move the camera round the object, or turn it")
     step(0.2)
     if boxed:
         boxes = [Box(*np.divide(given[frame.index], scale)) for frame in frames]
@@ -62,6 +66,11 @@ def learn_stills(recording: Recording, network: Network | None, step: Step) -> L
     columns = [np.interp(between, list(found), column) for column in np.transpose(list(found.values()))]
     lesson.boxes = given if boxed else {int(n): Box(*box) for n, *box in zip(between, *columns, strict=True)} | given
     return lesson
+
+
+def changes(frames: list[Frame]) -> bool:
+    small = np.array([shrink(frame.grey, 64, 48) for frame in frames])
+    return bool(np.quantile(np.ptp(small, axis=0), 0.995) > STILL)
 
 
 def choose(indices: list[int], lesson: Lesson) -> list[int]:

@@ -14,11 +14,11 @@ from vidrec_ros.teaching.lesson import Lesson
 from vidrec_ros.teaching.orbit import spread_out
 
 ANY_TURN = np.radians([50, 110])  # no small order has both
-ORDERS = (8, 6, 5, 4, 3, 2)
+ORDERS = (6, 5, 4, 3, 2)
 PROBES, MIN_PROBES = 24, 5
 APART, NEAR = math.radians(5), math.radians(15)  # between a view and the one that it is compared with
-SAME_SHAPE, TWIN_SHAPE = 0.07, 0.04  # of the object's longest side
-SAME_LOOK = 0.75  # of the correlation that neighbouring views have
+SAME_SHAPE, TWIN_SHAPE = 0.07, 0.04  # of the object's width, and of its longest side
+SAME_LOOK = 0.65  # of the correlation that neighbouring views have
 
 
 def detect_symmetry(lessons: list[Lesson]) -> int:
@@ -36,12 +36,22 @@ def symmetry_of(lesson: Lesson) -> int:
 
     if all(map(survives, ANY_TURN)):
         return 0
-    return next((order for order in ORDERS if survives(math.tau / order)), 1)
+    # After one small turn, much looks alike that doesn't after several.
+    return next((n for n in ORDERS if all(survives(math.tau * k / n) for k in range(1, n // 2 + 1))), 1)
 
 
 def same_shape(hull: Array, angle: float) -> bool:
-    distances, _ = KDTree(hull).query(transform(about_z(angle), hull))
-    return bool(np.quantile(distances, 0.99) < SAME_SHAPE * np.ptp(hull, axis=0).max())
+    """By how far it reaches from the axis at each height and azimuth. What is carved inside it is less sure."""
+
+    def reach(points: Array) -> Array:
+        flat, heights = points[:, :2] @ (1, 1j), (points[:, 2] - hull[:, 2].min()) / np.ptp(hull[:, 2])
+        cells = np.clip(heights * 6, 0, 5).astype(int) * 24 + (np.angle(flat) / math.tau % 1 * 24).astype(int) % 24
+        radii = np.zeros(6 * 24)
+        np.maximum.at(radii, cells, np.abs(flat))
+        return radii
+
+    differences = np.abs(reach(hull) - reach(transform(about_z(angle), hull)))
+    return bool(np.quantile(differences, 0.97) < SAME_SHAPE * np.ptp(hull, axis=0)[:2].max())
 
 
 def find_twins(views: list[View]) -> Array:
@@ -52,7 +62,7 @@ def find_twins(views: list[View]) -> Array:
         points = np.vstack([view.surface()[view.coverage(DEPTH_SIZE) > 0.9] for view in own[:: 1 + len(own) // 40]])
         points = np.random.default_rng(0).permutation(points)[:4000]
         tree, size = KDTree(points), np.ptp(points, axis=0).max() if len(points) else 0
-        for twin in map(about_z, np.radians(np.arange(30, 340, 15)) if size else []):
+        for twin in map(about_z, np.radians(np.arange(20, 341, 16)) if size else []):
             for _ in range(12):
                 moved = transform(twin, points[:300])
                 distances, nearest = tree.query(moved)
@@ -63,6 +73,7 @@ def find_twins(views: list[View]) -> Array:
 
 
 def same_look(views: list[View], angle: float) -> bool:
+    """The light stays put while the object turns, so even a perfect twin correlates less than a neighbour."""
     directions = directions_of(views)
 
     def correlation(view: View, turn: float) -> float:
@@ -72,7 +83,7 @@ def same_look(views: list[View], angle: float) -> bool:
         if closeness.max() < math.cos(NEAR):
             return math.nan
         surface, frame = Surface(views[closeness.argmax()]), view.as_frame()
-        fit = surface.step(frame, surface.step(frame, pose).pose)
+        fit = surface.step(frame, surface.step(frame, pose, True, pose[:3, 2]).pose, False, pose[:3, 2])
         return fit.texture * (fit.colour < 0.12)
 
     probes = [views[number] for number in spread_out(directions, PROBES, 0)]

@@ -1,0 +1,37 @@
+import cv2
+import numpy as np
+import pytest
+
+from vidrec_ros import VidrecError, load_model
+from vidrec_ros.features.learned import Network
+from vidrec_ros.features.network import BLOCKS, REPOSITORY, RGB_MEAN, RGB_SPREAD
+from vidrec_ros.geometry import unit
+from vidrec_ros.synthetic import Clip, arc, carton, place
+
+
+@pytest.fixture(scope="module")
+def image():
+    return cv2.resize(Clip([place(carton())], arc(30)).render(0)[0].image, (16 * 14, 12 * 14))
+
+
+def test_tokens_move_with_the_image(model_path, image):
+    network = Network.from_model(load_model(model_path))
+    tokens, shifted = network.tokens(image), network.tokens(np.roll(image, 3 * 14, 1))
+    assert tokens.shape == (12, 16, 384)
+    assert np.mean(np.sum(tokens[:, 3:10] * shifted[:, 6:13], 2)) > 0.85 > np.mean(np.sum(tokens * shifted, 2))
+
+
+def test_an_unknown_provider_is_refused(model_path):
+    with pytest.raises(VidrecError, match=r"choose one of .*CPUExecutionProvider"):
+        Network.from_model(load_model(model_path), "Abacus")
+
+
+def test_tokens_are_those_of_transformers(model_path, image):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    reference, network = transformers.AutoModel.from_pretrained(REPOSITORY), Network.from_model(load_model(model_path))
+    pixels = torch.tensor((image[..., ::-1] - RGB_MEAN) / RGB_SPREAD).float().permute(2, 0, 1)[None]
+    with torch.no_grad():
+        hidden = reference(pixels, output_hidden_states=True).hidden_states[BLOCKS]
+        expected = reference.layernorm(hidden)[0, 1:].numpy()
+    expected = unit(expected - expected @ network.place_axes.T @ network.place_axes)
+    assert np.sum(expected * network.tokens(image).reshape(expected.shape), 1).mean() > 0.97

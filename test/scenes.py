@@ -1,0 +1,44 @@
+"""Running the recognizer on generated clips, and comparing with their truth."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from vidrec_ros.metrics import view_error
+from vidrec_ros.recognition.symmetry import turn_apart
+
+
+def watch(recognizer, clip, **changes):
+    """For each frame: the frame, its truths and its objects. `changes` are made to every frame."""
+    recognizer.reset()
+    return [(frame, truths, recognizer.process(replace(frame, **changes))) for frame, truths in clip]
+
+
+def pairs(seen, name, start=0):
+    """Truth and answer for this class, which must be reported once in every frame."""
+    result = []
+    for frame, truths, objects in seen[start:]:
+        [truth] = [truth for truth in truths if truth.class_name == name]
+        found = [found for found in objects if found.class_name == name]
+        assert len(found) == 1, f"frame {frame.index} has {len(found)} of {name}"
+        result.append((truth, found[0]))
+    return result
+
+
+def worst(matched, symmetry=1):
+    """The largest errors: of the viewpoint and the rotation in degrees, and of the position in millimetres."""
+    errors = [
+        (
+            math.degrees(view_error(found.viewpoint, truth.viewpoint, symmetry)),
+            math.degrees(turn_apart(found.pose, truth.pose, symmetry)),
+            1000 * math.dist(found.pose[:3, 3], truth.pose[:3, 3]),
+        )
+        for truth, found in matched
+    ]
+    return np.max(errors, 0)
+
+
+def assert_placed(matched, degrees=5, millimetres=15, symmetry=1):
+    assert all(found.graspable and found.box.iou(truth.box) > 0.6 for truth, found in matched)
+    assert (worst(matched, symmetry) < (degrees, degrees, millimetres)).all(), worst(matched, symmetry)
