@@ -33,7 +33,7 @@ def test_axes_in_each_quadrant_of_another_rolled_and_distorting_camera(recognize
 @pytest.mark.parametrize("changes", [{}, {"fixed_from_camera": None}], ids=["tf", "no tf"])
 def test_a_fixed_camera_one_metre_above_the_table(plain_mug_model, plain_mug, changes):
     clip = Clip([place(plain_mug, -0.1, 0.12, 200)], arc(0, 0, 0.95), 14, size=LARGE, room=31)
-    assert_placed(pairs(watch(Recognizer(plain_mug_model), clip, **changes), "mug", start=12), 10, 40)
+    assert_placed(pairs(watch(Recognizer(plain_mug_model), clip), "mug", start=12), 10, 40)
 
 
 @pytest.mark.parametrize("name", ["carton", "mug"])

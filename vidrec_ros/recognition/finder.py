@@ -11,13 +11,14 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box
 from vidrec_ros.model import Model
 from vidrec_ros.recognition.changes import fresh_parts
+from vidrec_ros.recognition.fitting import refined
 from vidrec_ros.recognition.following import Followed
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.masks import collide, mask_of
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.search import Search
 from vidrec_ros.recognition.sighting import Sighting
-from vidrec_ros.recognition.verification import Verifier
+from vidrec_ros.recognition.verification import look_again
 from vidrec_ros.settings import RecognizerSettings
 
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
@@ -30,7 +31,7 @@ PERIOD_NS = 33_000_000
 
 class Finder:
     def __init__(self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | None) -> None:
-        self._verifier = Verifier(Gallery.from_model(model, network))
+        self._gallery = Gallery.from_model(model, network)
         self._settings, self._executor, self._ids = settings, executor, count()
         # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
         self._alone = settings.window == 1 and executor is None
@@ -38,14 +39,14 @@ class Finder:
         self.reset()
 
     def reset(self) -> None:
-        self._search = Search(self._verifier, self._alone)
+        self._search = Search(self._gallery, self._alone)
         self._objects: list[Followed] = []
         self._last: Moment | None = None
         self._searched: Moment | None = None
         if self._pending:
             self._pending.cancel()
         self._pending = None
-        self._eventful = False  # an object has come or gone since the last search began
+        self._eventful = False  # an object has been lost since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
         now = Moment(frame, tracks)
@@ -57,7 +58,7 @@ class Finder:
         hints = [hint for hint in hints if hint.intersection(frame.bounds).area >= 1][:MAX_OBJECTS]
         for hint in hints:
             self._take_hint(frame, hint)
-        if not hints:
+        if not (hints and self._alone):
             self._search_if_due(now)
         self._objects = [one for one in self._objects if one.accepted or one.is_seen(frame)]
         return [one.report(frame) for one in self._seen(frame)]
@@ -67,22 +68,21 @@ class Finder:
 
     def _follow(self, last: Moment, now: Moment) -> None:
         frame, were_seen = now.frame, self._seen(last.frame)
-        self._objects = [one for one in self._objects if one.accepted and frame.stamp_ns - one.seen_ns < FORGET_NS]
+        self._objects = [one for one in self._objects if frame.stamp_ns - one.seen_ns < FORGET_NS]
         looks = max(LOOKS_PER_FRAME, (frame.stamp_ns - last.frame.stamp_ns) // PERIOD_NS)
         for one in sorted(self._objects, key=lambda one: one.looked_ns):
             one.carry(last, now)
-            looks -= one.measure(frame, last.frame, may_look=looks > 0)
+            looks -= one.accepted and one.measure(frame, last.frame, may_look=looks > 0)
         seen = sorted(self._seen(frame), key=lambda one: -one.sighting.evidence)
         for number, one in enumerate(seen):
-            if any(
-                better in self._objects and collide(frame, one.sighting, better.sighting) for better in seen[:number]
-            ):
+            better = (other.sighting for other in seen[:number] if other in self._objects)
+            if any(collide(frame, one.sighting, other) for other in better):
                 self._objects.remove(one)
-        self._eventful |= any(not one.is_seen(frame) for one in were_seen)
+        self._eventful |= any(one.accepted and not one.is_seen(frame) for one in were_seen)
 
     def _take_hint(self, frame: Frame, hint: Box) -> None:
         if not any(one.sighting.sure and one.sighting.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
-            self._adopt(frame, self._search.in_hint(frame, hint))
+            self._adopt(frame, self._search.in_hint(frame, hint, any_roll=self._executor is None))
 
     def _search_if_due(self, now: Moment) -> None:
         frame, fresh = now.frame, None
@@ -111,13 +111,13 @@ class Finder:
 
     def _catch_up(self, sighting: Sighting, then: Moment, now: Moment) -> None:
         """Bring a result from an earlier frame up to this one. It counts only if it holds here too."""
-        metric = self._verifier.is_exact(sighting.label) and self._verifier.gallery.classes[sighting.label].size
+        metric = self._gallery.is_exact(sighting.label) and self._gallery.classes[sighting.label].size
         motion = motion_of(sighting, then, now, by_tf(then.frame, now.frame, 1.0) if metric else None)
         if (moved := sighting.carried(motion)).is_within(frame := now.frame):
             fresh = (
-                self._verifier.refine(frame, moved, rough=True)
+                refined(self._gallery, frame, moved, rough=True)
                 if moved.fit
-                else self._verifier.look_again(frame, moved)
+                else look_again(self._gallery, frame, moved)
             )
             if fresh.accepted:
                 self._adopt(frame, fresh)
@@ -126,11 +126,9 @@ class Finder:
 
     def _adopt(self, frame: Frame, sighting: Sighting) -> None:
         rivals = [one for one in self._seen(frame) if collide(frame, sighting, one.sighting)]
-        stronger = (one for one in rivals if one.sighting.evidence >= sighting.evidence)
-        if (
-            any(not (one.doubtful and one.sighting.label == sighting.label) for one in stronger)
-            or len(self._seen(frame)) >= MAX_OBJECTS
-        ):
+        # A doubtful object takes the outcome of its own reconsideration, even if that is weaker.
+        firm = (one for one in rivals if not (one.doubtful and one.sighting.label == sighting.label))
+        if len(self._seen(frame)) >= MAX_OBJECTS or any(one.sighting.evidence >= sighting.evidence for one in firm):
             return
         box = sighting.box(frame)
         hidden = [one for one in self._objects if not one.is_seen(frame)]
@@ -139,5 +137,5 @@ class Finder:
         if same and same.sighting.box(frame).iou(box) > 0.1:
             same.take(sighting, frame)
         else:
-            self._objects.append(same := Followed(next(self._ids), sighting, frame, self._verifier, self._settings))
+            self._objects.append(same := Followed(next(self._ids), sighting, frame, self._gallery, self._settings))
         self._objects = [one for one in self._objects if one is same or one not in rivals]

@@ -11,12 +11,14 @@ import numpy as np
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
 from vidrec_ros.recognition import uncertainty
+from vidrec_ros.recognition.fitting import looked_at, refined
 from vidrec_ros.recognition.fusion import PoseWindow
+from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.sizing import Sizing
 from vidrec_ros.recognition.symmetry import DISTINCT, equivalent_near, turn_apart
-from vidrec_ros.recognition.verification import Verifier
+from vidrec_ros.recognition.verification import look_again
 from vidrec_ros.settings import RecognizerSettings
 
 RECHECK_NS, RETRY_NS = (
@@ -32,11 +34,11 @@ STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
 
 class Followed:
     def __init__(
-        self, track_id: int, sighting: Sighting, frame: Frame, verifier: Verifier, settings: RecognizerSettings
+        self, track_id: int, sighting: Sighting, frame: Frame, gallery: Gallery, settings: RecognizerSettings
     ) -> None:
         self.track_id, self.sighting = track_id, sighting
-        self._verifier, self._settings = verifier, settings
-        self._taught = verifier.gallery.classes[sighting.label]
+        self._gallery, self._settings = gallery, settings
+        self._taught = gallery.classes[sighting.label]
         self._window, self._sizing = PoseWindow(settings.window), Sizing(self._taught.instances > 1)
         self._reported: Pose | None = None  # carried along; a symmetric object's frame stays near it
         self._positions: deque[tuple[int, Array]] = deque()
@@ -70,17 +72,17 @@ class Followed:
             if waited < (0 if was_seen else RETRY_NS):
                 self.seen_ns = frame.stamp_ns if was_seen else self.seen_ns  # carried by its trajectories
                 return False
-            new = self._verifier.look_again(frame, old)
+            new = look_again(self._gallery, frame, old)
         else:
-            new = self._verifier.refine(frame, old)
+            new = refined(self._gallery, frame, old)
             slipped = was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP)
             if not slipped and waited < (RECHECK_NS if was_seen else RETRY_NS):
                 if was_seen:
                     self._observe(new, frame)
                 return False
-            new = self._verifier.looked_at(frame, new)
+            new = looked_at(self._gallery, frame, new)
             if not new.accepted:
-                new = max(new, self._verifier.look_again(frame, old), key=lambda sighting: sighting.evidence)
+                new = max(new, look_again(self._gallery, frame, old), key=lambda sighting: sighting.evidence)
         self.looked_ns = frame.stamp_ns
         if new.evidence > (KEEP if was_seen and self._agrees(new.pose) else 0):
             self.take(new, frame)
@@ -107,7 +109,7 @@ class Followed:
         box = sighting.box(frame).intersection(frame.bounds)
         found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
         taught_side = sighting.view.viewpoint.angle_to(Viewpoint.from_pose(sighting.pose)) < UNTAUGHT
-        if not (taught_side and self._verifier.gallery.templates(sighting.label).have_angles):
+        if not (taught_side and self._gallery.templates(sighting.label).have_angles):
             return found
         pose, covariance = self._window.fused() or (sighting.pose, uncertainty.covariance_of(sighting))
         if self._reported is None:

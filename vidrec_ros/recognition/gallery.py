@@ -40,6 +40,7 @@ class Templates:
     tokens: Array  # (V, GRID * GRID, D), each the mean of unit vectors over several backgrounds
     coverage: Array  # (V, GRID * GRID) share of each cell that the object fills
     twins: Array  # (N, 4, 4) turns about an upright axis that leave most of its shape in place
+    typical: float = 1.0  # the cosine that its held-out views reach in clutter
 
     @cached_property
     def emphasis(self) -> Array:
@@ -78,10 +79,16 @@ class Templates:
         support = np.maximum(scores, 0) ** 2 @ self._regression
         return support / max(support.max(), 1e-9)
 
+    @cached_property
+    def _on_object(self) -> Array:
+        """Weights of the cells. A thin view's tokens change much with the background, so less is expected of it."""
+        weights = np.sqrt(self.coverage) / np.sqrt(self.coverage).sum(1, keepdims=True)
+        steadiness = np.einsum("vcd,vcd,vc->v", self.tokens, self.tokens, weights)
+        return weights * (np.median(steadiness) / steadiness)[:, None]
+
     def appearance(self, tokens: Array, view: int) -> float:
-        """The mean cosine between a crop's tokens and a view's, over the object alone."""
-        weights = np.sqrt(self.coverage[view])
-        return float(np.einsum("cd,cd->c", tokens, self.tokens[view]) @ weights / weights.sum())
+        """The mean cosine between a crop's tokens and a view's, over the object alone, as a share of the typical."""
+        return float(np.einsum("cd,cd,c", tokens, self.tokens[view], self._on_object[view])) / self.typical
 
     def nearest(self, camera_from_object: Pose, recording: int | None = None) -> int:
         closeness = self.directions @ Viewpoint.from_pose(camera_from_object).direction
@@ -94,12 +101,18 @@ class Gallery:
         self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
         self.prototypes = arrays["prototypes"].astype(np.float32)  # (classes, few, coarse template)
         self._words = arrays["words"].swapaxes(0, 1).astype(np.float32, order="C")  # the last class is the background
-        # What held-out views scored, by class. A texture of zero means that the class has no shape.
-        self.typical, self.typical_texture = arrays["typical"], arrays["typical_texture"]
+        self.typical_texture = arrays["typical_texture"]  # the correlation that held-out views reach, by class
 
     @classmethod
     def from_model(cls, model: Model, network: Network) -> Gallery:
         return cls(model.classes, model.shared["gallery"], network)
+
+    def is_solid(self, label: int) -> bool:
+        return bool(self.typical_texture[label] > 0)
+
+    def is_exact(self, label: int) -> bool:
+        """Whether every object of this class has the taught shape."""
+        return self.is_solid(label) and self.classes[label].instances == 1
 
     def describe(self, image: Array) -> Array:
         """(rows, columns, D) tokens, whitened so that what all images share counts for little."""
@@ -118,4 +131,5 @@ class Gallery:
         tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
         coverage = self.arrays["coverage"][rows] / np.float32(255)
         twins = self.arrays["twins"][self.arrays["twin_labels"] == label]
-        return Templates(unpack_views(self.classes[label].parts["views"]), tokens, coverage, twins)
+        views = unpack_views(self.classes[label].parts["views"])
+        return Templates(views, tokens, coverage, twins, float(self.arrays["typical"][label]))

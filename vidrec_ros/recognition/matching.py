@@ -46,6 +46,12 @@ class Match:
     def appearance(self) -> float:
         return self.templates.appearance(self.tokens, self.best)
 
+    @property
+    def blandness(self) -> float:
+        """The appearance that the crop would have with its cells shuffled, as a mere texture has."""
+        weights = self.templates.coverage[self.best] / self.templates.coverage[self.best].sum()
+        return float((weights @ self.tokens) @ (weights @ self.templates.tokens[self.best]))
+
 
 def in_place(gallery: Gallery, frame: Frame, gaze: Gaze, label: int) -> Match:
     return Match(label, gallery.templates(label), gaze, gallery.look(frame, gaze))

@@ -10,14 +10,15 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box
+from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.gaze import IMAGE_UP, MARGIN, Gaze
 from vidrec_ros.recognition.masks import collide, mask_of, share_in_middle
 from vidrec_ros.recognition.matching import match
 from vidrec_ros.recognition.proposals import Proposal, propose
 from vidrec_ros.recognition.sighting import Sighting
-from vidrec_ros.recognition.verification import Verifier
+from vidrec_ros.recognition.verification import locate, reconsider, verify
 
-PROPOSALS, RECONSIDERED = 14, 2
+PROPOSALS, RECONSIDERED = 24, 2
 # Proposals that may come to nothing before a search ends: of a lone image, a video's first frame, and a later one.
 ALONE, FIRST, LATER = 10, 4, 2
 ROLLS = np.arange(1, 8) * math.tau / 8
@@ -44,8 +45,8 @@ class Spot:
 class Search:
     """Remembers its failures, so that an untaught object in view doesn't use up every search."""
 
-    def __init__(self, verifier: Verifier, alone: bool) -> None:
-        self._verifier, self._alone = verifier, alone
+    def __init__(self, gallery: Gallery, alone: bool) -> None:
+        self._gallery, self._alone = gallery, alone
         self._spots: list[Spot] = []
         self.unfinished = False  # the last search left a strong proposal untried
 
@@ -53,23 +54,27 @@ class Search:
         self, frame: Frame, known: Sequence[Sighting], doubtful: Sequence[Sighting], fresh: Array | None
     ) -> list[Sighting]:
         """`fresh` is a mask of what has come into view since the last search, if there was one."""
-        again = (self._verifier.reconsider(frame, sighting) for sighting in doubtful[:RECONSIDERED])
+        again = (reconsider(self._gallery, frame, sighting) for sighting in doubtful[:RECONSIDERED])
         found = [sighting for sighting in again if sighting.accepted]
 
         def is_open(spot: Spot) -> bool:
-            return share_in_middle(mask_of(frame, [one for one in found if one.sure]), frame, spot.proposal.box) < 0.4
+            _, label, box = spot.proposal
+            own = (one.box(frame) for one in found if one.label == label and one.evidence > 1)
+            if any(box.intersection(other).area > 0.6 * min(box.area, other.area) for other in own):
+                return False
+            return share_in_middle(mask_of(frame, [one for one in found if one.sure]), frame, box) < 0.4
 
         def promise(spot: Spot) -> float:
             new = 0 if fresh is None else share_in_middle(fresh, frame, spot.proposal.box)
             return spot.proposal.score + FRESH * min(1, 3 * new) - TRIED * spot.upright
 
-        proposals = propose(self._verifier.gallery, frame, mask_of(frame, known), PROPOSALS)
+        proposals = propose(self._gallery, frame, mask_of(frame, known), PROPOSALS)
         self._spots = spots = sorted(map(self._spot, proposals), key=promise, reverse=True)
         misses = ALONE if self._alone else FIRST if fresh is None else LATER
         for spot in spots:
             if misses and is_open(spot):
                 spot.upright += 1
-                sighting = self._verifier.verify(frame, self._verifier.locate(frame, spot.gaze(frame)))
+                sighting = verify(self._gallery, frame, locate(self._gallery, frame, spot.gaze(frame)))
                 misses -= not self._keep(frame, sighting, found, known)
 
         # TF's up is only a hint: objects fall over. Without TF, the camera's roll is anyone's guess.
@@ -82,16 +87,16 @@ class Search:
         self.unfinished = any(spot.proposal.score > STRONG and not spot.upright and is_open(spot) for spot in spots)
         return found
 
-    def in_hint(self, frame: Frame, hint: Box) -> Sighting:
+    def in_hint(self, frame: Frame, hint: Box, any_roll: bool) -> Sighting:
         """The best class and pose for a box that the user says holds a taught object."""
         gaze = upright_gaze(frame, hint)
-        best = self._verifier.verify(frame, self._verifier.locate(frame, gaze, insist=True), gaze)
-        return other if not best.accepted and (other := self._rolled(frame, gaze)).sure else best
+        best = verify(self._gallery, frame, locate(self._gallery, frame, gaze, insist=True), gaze)
+        return other if any_roll and not best.accepted and (other := self._rolled(frame, gaze)).sure else best
 
     def _rolled(self, frame: Frame, gaze: Gaze) -> Sighting:
-        looks = (match(self._verifier.gallery, frame, gaze.moved(np.zeros(2), 1, roll), turn=True) for roll in ROLLS)
-        best = max(looks, key=self._verifier.appearance)
-        found = self._verifier.verify(frame, self._verifier.locate(frame, best.gaze, turn=True))
+        looks = (match(self._gallery, frame, gaze.moved(np.zeros(2), 1, roll), turn=True) for roll in ROLLS)
+        best = max(looks, key=lambda look: look.appearance)
+        found = verify(self._gallery, frame, locate(self._gallery, frame, best.gaze, turn=True))
         # The best of many tries is more often good by chance.
         return replace(found, evidence=found.evidence - 1)
 
