@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import assert_placed, pairs, watch
+from scenes import assert_placed, pairs, watch, worst
 
 from vidrec_ros import Recognizer, RecognizerSettings
 from vidrec_ros.geometry import about_z, rigid, rotation_from_vector, rotation_vector
@@ -33,7 +33,9 @@ def test_axes_in_each_quadrant_of_another_rolled_and_distorting_camera(recognize
 @pytest.mark.parametrize("changes", [{}, {"fixed_from_camera": None}], ids=["tf", "no tf"])
 def test_a_fixed_camera_one_metre_above_the_table(plain_mug_model, plain_mug, changes):
     clip = Clip([place(plain_mug, -0.1, 0.12, 200)], arc(0, 0, 0.95), 14, size=LARGE, room=31)
-    assert_placed(pairs(watch(Recognizer(plain_mug_model), clip), "mug", start=12), 10, 40)
+    matched = pairs(watch(Recognizer(plain_mug_model), clip, **changes), "mug", start=12)
+    assert (worst(matched) < (10, 10, 40)).all()
+    assert changes or all(found.graspable for _, found in matched)  # without TF's up, its tilt may stay in doubt
 
 
 @pytest.mark.parametrize("name", ["carton", "mug"])

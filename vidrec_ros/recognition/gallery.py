@@ -17,7 +17,7 @@ from vidrec_ros.recognition.views import VIEW_SIZE, View, directions_of, have_an
 
 GRID = 8  # tokens along a template's side
 VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
-TOKEN_STEPS = 400  # templates are stored as int8, in steps of one over this
+TOKEN_STEPS, COARSE_STEPS = 400, 700  # templates are stored as int8, in steps of one over these
 COARSE_DIMENSIONS = 64
 UNPACKED_CLASSES = 12  # so that memory doesn't grow with the model
 
@@ -50,10 +50,6 @@ class Templates:
     @cached_property
     def whole(self) -> Array:
         return unit((self.tokens * self.emphasis[..., None]).reshape(len(self.views), -1)) / GRID
-
-    @cached_property
-    def coarse(self) -> Array:
-        return unit(coarsened(self.whole.reshape(self.tokens.shape)).reshape(len(self.views), -1))
 
     @cached_property
     def directions(self) -> Array:
@@ -114,6 +110,10 @@ class Gallery:
         """Whether every object of this class has the taught shape."""
         return self.is_solid(label) and self.classes[label].instances == 1
 
+    def coarse(self, label: int) -> Array:
+        """(V, coarse template) of a class, all of one length, without unpacking the rest of it."""
+        return self.arrays["coarse"][self._rows(label)].astype(np.float32)
+
     def describe(self, image: Array) -> Array:
         """(rows, columns, D) tokens, whitened so that what all images share counts for little."""
         return unit((self._network.tokens(image) - self.arrays["mean"]) @ self.arrays["whitening"])
@@ -126,8 +126,11 @@ class Gallery:
         """(N, D) tokens to (classes + 1, N) cosines with the nearest word of each class, and of the background."""
         return (self._words.reshape(-1, tokens.shape[1]) @ tokens.T).reshape(len(self._words), -1, len(tokens)).max(0)
 
+    def _rows(self, label: int) -> slice:
+        return slice(*np.searchsorted(self.arrays["labels"], [label, label + 1]))
+
     def _unpack(self, label: int) -> Templates:
-        rows = np.flatnonzero(self.arrays["labels"] == label)
+        rows = self._rows(label)
         tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
         coverage = self.arrays["coverage"][rows] / np.float32(255)
         twins = self.arrays["twins"][self.arrays["twin_labels"] == label]

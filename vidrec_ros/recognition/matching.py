@@ -64,7 +64,7 @@ def match(gallery: Gallery, frame: Frame, gaze: Gaze, labels: Sequence[int] = ()
     moved = (reading @ tokens[:, :COARSE_DIMENSIONS]).reshape(len(factors), -1)
     # An object's inside looks like many views, and a wider crop lacks its margin: both would favour zooming in.
     moved = unit(moved) * (factors.real[:, None] ** 0.2).astype(np.float32)
-    by_warp = {label: (gallery.templates(label).coarse @ moved.T).max(0) for label in labels or likely(gallery, tokens)}
+    by_warp = {label: (gallery.coarse(label) @ moved.T).max(0) for label in labels or likely(gallery, tokens)}
     label = max(by_warp, key=lambda label: by_warp[label].max())
     templates, warp = gallery.templates(label), by_warp[label].argmax()
     factor, shift = complex(factors[warp]), complex(shifts[warp])

@@ -12,7 +12,7 @@ import numpy as np
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.model import Arrays, TaughtClass
-from vidrec_ros.recognition.gallery import GRID, TOKEN_STEPS, Templates, coarsened
+from vidrec_ros.recognition.gallery import COARSE_STEPS, GRID, TOKEN_STEPS, Templates, coarsened
 from vidrec_ros.recognition.refinement import Surface, is_solid
 from vidrec_ros.recognition.views import View, directions_of, have_angles, unpack_views
 from vidrec_ros.teaching.backgrounds import clutter, plain, renderings, shuffled
@@ -21,80 +21,86 @@ from vidrec_ros.teaching.symmetry import find_twins
 
 DIMENSIONS, WORDS, PROTOTYPES = 128, 128, 24
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
+UPRIGHT_VIEWS = 20
 SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
 TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
 HELD_OUT = math.radians(8)  # a view is tested against those at least this far from it
 
 
-class Described(NamedTuple):
-    """One class, in the network's own tokens."""
+class Scenes(NamedTuple):
+    """(N, 384) tokens of the network's own, from made-up scenes of one class."""
 
-    views: list[View]
-    renderings: Array  # (V, 3, GRID * GRID, 384)
-    own: Array  # (N, 384) of the object in made-up scenes
-    background: Array  # (N, 384) of the rest of those scenes
+    own: Array
+    background: Array
+    upright: Array  # of a few whole views
 
 
 def fit_gallery(classes: list[TaughtClass], network: Network, jobs: int, step: Step) -> Arrays:
-    def describe_one(number: int) -> Described:
-        step(number / len(classes))
-        return describe(unpack_views(classes[number].parts["views"]), network)
-
-    with ThreadPoolExecutor(jobs) as pool:
-        return fit(classes, list(pool.map(describe_one, range(len(classes)))))
-
-
-def describe(views: list[View], network: Network) -> Described:
-    rng = np.random.default_rng(0)
-    tokens = np.array([[network.tokens(image).astype(np.float16) for image in renderings(rng, view)] for view in views])
-    own, background = [], []
-    for number in range(SCENES):
-        image, mask = shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH))
-        cover = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA)
-        scene = network.tokens(image).astype(np.float16)
-        own.append(scene[cover >= min(0.5, cover.max())])
-        background.append(scene[cover == 0])
-    return Described(views, tokens.reshape(*tokens.shape[:2], GRID * GRID, -1), np.vstack(own), np.vstack(background))
-
-
-def fit(classes: list[TaughtClass], described: list[Described]) -> Arrays:
-    rng = np.random.default_rng(0)
-    mean, whitening = fit_whitening(described)
+    def scenes_of(label: int) -> Scenes:
+        step(0.3 * label / len(classes))
+        return make_scenes(unpack_views(classes[label].parts["views"]), network)
 
     def whiten(tokens: Array) -> Array:
         return unit((tokens.reshape(-1, len(mean)) - mean) @ whitening).reshape(*tokens.shape[:-1], -1)
 
-    columns: dict[str, list[Array]] = {}
-    for label, (views, rendered, own, _) in enumerate(described):
-        rendered = whiten(rendered)
-        coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
-        templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_twins(views))
-        inner = unit(rng.permutation(templates.tokens[coverage > 0.5])[: len(own)])
-        layouts = unit(coarsened(templates.tokens * np.sqrt(coverage)[..., None]).reshape(len(views), -1))
-        for name, value in {
-            "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
-            "coverage": (coverage * 255).round().astype(np.uint8),
-            "labels": np.full(len(views), label),
-            "twins": templates.twins,
-            "twin_labels": np.full(len(templates.twins), label),
-            "words": [centres(np.vstack([whiten(own), inner]), WORDS)],
-            "prototypes": [centres(layouts, PROTOTYPES)],
-            "typical": [typical_appearance(templates, rendered[:, -1], classes[label].instances)],
-            "typical_texture": [typical_texture(templates)],
-        }.items():
-            columns.setdefault(name, []).append(np.asarray(value))
-    columns["words"].append(centres(whiten(np.vstack([part.background for part in described[:20]])), WORDS)[None])
-    return {name: np.concatenate(parts) for name, parts in columns.items()} | {"mean": mean, "whitening": whitening}
+    def arrays_of(label: int) -> Arrays:
+        step(0.3 + 0.7 * label / len(classes))
+        rng, views = np.random.default_rng(0), unpack_views(classes[label].parts["views"])
+        rendered = np.array([whiten(rendered_tokens(rng, view, network)) for view in views])
+        return fit_class(label, views, classes[label].instances, rendered, whiten(scenes[label].own))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        scenes = list(pool.map(scenes_of, range(len(classes))))
+        mean, whitening = fit_whitening(scenes)
+        parts = list(pool.map(arrays_of, range(len(classes))))
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
+    return arrays | {"words": np.vstack([arrays["words"], background[None]]), "mean": mean, "whitening": whitening}
 
 
-def fit_whitening(described: list[Described]) -> tuple[Array, Array]:
-    rng, count, samples = np.random.default_rng(0), 1 + 20000 // len(described), []
-    for _, rendered, own, background in described:
-        some = rendered[:: 1 + len(rendered) // 60].reshape(-1, own.shape[1])
-        samples.append(rng.permutation(np.vstack([some, own, background]))[:count])
+def rendered_tokens(rng: np.random.Generator, view: View, network: Network) -> Array:
+    """(3, GRID * GRID, 384)."""
+    return np.array([network.tokens(image).reshape(GRID * GRID, -1) for image in renderings(rng, view)])
+
+
+def make_scenes(views: list[View], network: Network) -> Scenes:
+    rng, own, background = np.random.default_rng(0), [], []
+    for number in range(SCENES):
+        image, mask = shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH))
+        cover, scene = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA), network.tokens(image)
+        own.append(scene[cover >= min(0.5, cover.max())])
+        background.append(scene[cover == 0])
+    upright = [np.vstack(rendered_tokens(rng, view, network)) for view in views[:: 1 + len(views) // UPRIGHT_VIEWS]]
+    return Scenes(*(np.vstack(tokens).astype(np.float16) for tokens in (own, background, upright)))
+
+
+def fit_whitening(scenes: list[Scenes]) -> tuple[Array, Array]:
+    rng, count = np.random.default_rng(0), 1 + 20000 // len(scenes)
+    samples = [rng.permutation(np.vstack([*scene, scene.upright]))[:count] for scene in scenes]
     tokens = np.vstack(samples).astype(np.float32)
     variances, axes = np.linalg.eigh(np.cov(tokens, rowvar=False))
     return tokens.mean(0), (axes / np.sqrt(variances + variances.mean()))[:, ::-1][:, :DIMENSIONS].astype(np.float32)
+
+
+def fit_class(label: int, views: list[View], instances: int, rendered: Array, in_scenes: Array) -> Arrays:
+    """This class's rows of the gallery's arrays, from whitened tokens."""
+    coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
+    templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_twins(views))
+    inner = unit(np.random.default_rng(0).permutation(templates.tokens[coverage > 0.5])[: len(in_scenes)])
+    layouts = unit(coarsened(templates.tokens * np.sqrt(coverage)[..., None]).reshape(len(views), -1))
+    coarse = unit(coarsened(templates.whole.reshape(templates.tokens.shape)).reshape(len(views), -1))
+    return {
+        "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
+        "coverage": (coverage * 255).round().astype(np.uint8),
+        "coarse": np.clip(coarse * COARSE_STEPS, -127, 127).round().astype(np.int8),
+        "labels": np.full(len(views), label),
+        "twins": templates.twins,
+        "twin_labels": np.full(len(templates.twins), label),
+        "words": centres(np.vstack([in_scenes, inner]), WORDS)[None],
+        "prototypes": centres(layouts, PROTOTYPES)[None],
+        "typical": np.array([typical_appearance(templates, rendered[:, -1], instances)]),
+        "typical_texture": np.array([typical_texture(templates)]),
+    }
 
 
 def centres(vectors: Array, count: int) -> Array:
