@@ -59,10 +59,11 @@ def test_a_third_hidden(recognizer):
     assert_placed(pairs(watch(recognizer, clip), "carton"))
 
 
-def test_an_object_that_is_taken_away_is_dropped_and_found_again(recognizer):
+@pytest.mark.parametrize("changes", [{}, {"stamp_ns": 0}], ids=["stamped", "unstamped"])
+def test_an_object_that_is_taken_away_is_dropped_and_found_again(recognizer, changes):
     here, there = place(carton()).pose, place(carton(), 0.02, 0.1, 120).pose
     moving = Placed(carton(), lambda t: here if t < 0.2 else None if t < 0.5 else there)
-    seen = watch(recognizer, Clip([moving], arc(30, distance=0.5), 50, room=16))
+    seen = watch(recognizer, Clip([moving], arc(30, distance=0.5), 50, room=16), **changes)
     assert all(found for _, _, found in seen[:10])
     assert not any(found for _, truths, found in seen if not truths)
     assert_placed(pairs(seen, "carton", start=25 + 12))

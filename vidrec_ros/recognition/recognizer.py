@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 
 from vidrec_ros.features.learned import Network
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
@@ -12,6 +13,7 @@ from vidrec_ros.model import Model
 from vidrec_ros.recognition.centre import CentreFinder
 from vidrec_ros.recognition.finder import Finder
 from vidrec_ros.recognition.windows import Windows
+from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS
 from vidrec_ros.settings import RecognizerSettings, TrackerSettings
 from vidrec_ros.tracking.tracker import Tracker
 
@@ -39,6 +41,7 @@ class Recognizer:
         self._windows = Windows(model, settings, network)
         self._tracker = Tracker(tracker)
         self._last: Frame | None = None
+        self._elapsed_ns = 0
 
     def reset(self) -> None:
         """Forget all objects and trajectories."""
@@ -50,7 +53,9 @@ class Recognizer:
         """The objects in this frame, the surest first. Without `tracks`, it runs a tracker of its own."""
         if self._last and not self._continues(self._last, frame):
             self.reset()
-        self._last = frame
+        # Some drivers repeat a stamp, or never set one. Time must go on, or a lost object would stay.
+        self._elapsed_ns += (self._last and frame.stamp_ns - self._last.stamp_ns) or NOMINAL_PERIOD_NS
+        self._last, frame = frame, replace(frame, stamp_ns=self._elapsed_ns)
         if tracks is None:
             tracks = self._tracker.update(frame)
         objects = self._finder.update(frame, tracks, hints)

@@ -70,7 +70,7 @@ def make_scenes(views: list[View], network: Network) -> Scenes:
         cover, scene = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA), network.tokens(image)
         own.append(scene[cover >= min(0.5, cover.max())])
         background.append(scene[cover == 0])
-    upright = [np.vstack(rendered_tokens(rng, view, network)) for view in views[:: 1 + len(views) // UPRIGHT_VIEWS]]
+    upright = [row for view in views[:: 1 + len(views) // UPRIGHT_VIEWS] for row in rendered_tokens(rng, view, network)]
     return Scenes(*(np.vstack(tokens).astype(np.float16) for tokens in (own, background, upright)))
 
 

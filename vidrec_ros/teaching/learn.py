@@ -12,6 +12,7 @@ from vidrec_ros.errors import Cancelled, VidrecError
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import UP, Viewpoint, about_z, quaternion_of, rigid, rotation_between
 from vidrec_ros.recordings import Recording, open_recording
+from vidrec_ros.recordings.tf import TransformError
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.teaching.circled import MIN_ARC, camera_path, is_circled, learn_circled
 from vidrec_ros.teaching.lesson import Lesson, Step
@@ -64,11 +65,12 @@ def _open(path: Path, about: ObjectFile, source: SourceSettings) -> Recording:
 
 def _stand_upright(recording: Recording, carrier: str, fixed_frame: str) -> None:
     """Teach in the carrier's frame, tilted so that z is up at the start: a gripper's z seldom is."""
-    room = fixed_frame or recording.tf.chain(carrier)[-1]
+    try:
+        room = recording.tf.fixed_frame(recording.frame_id, fixed_frame)
+    except TransformError:
+        return  # a tree that hangs from the camera, as a marker detector's does, doesn't know which way is up
     poses = (recording.tf.find(carrier, room, stamp) for stamp in recording.stamps)
-    # A tree that hangs from the camera, as a marker detector's does, doesn't know which way is up.
-    hangs_from_camera = not fixed_frame and (room == recording.frame_id or "camera" in room)
-    if hangs_from_camera or (carrier_from_room := next((pose for pose in poses if pose is not None), None)) is None:
+    if (carrier_from_room := next((pose for pose in poses if pose is not None), None)) is None:
         return
     tilt = rigid(rotation_between(UP, carrier_from_room[:3, 2]))
     recording.tf.add(carrier, UPRIGHT_FRAME, 0, [0, 0, 0, *quaternion_of(tilt)], static=True)
