@@ -35,8 +35,10 @@ def silhouette_fits(frame: Frame, wide: Gaze, rims: list[Array]) -> Array:
         corners = (wide.project(rim).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5
         cv2.fillPoly(mask, [(8 * corners).astype(np.int32)], 1, shift=3)
     bins = colour_bins(wide.crop(frame, FIT_SIZE))
-    own = density(bins[cv2.erode(masks[0], np.ones((3, 3))) > 0])
-    other = density(bins[cv2.dilate(masks[0], np.ones((3, 3))) == 0])
+    # Only what most of them hold is surely the object: one's handle may lie on something else.
+    common = (masks.mean(0) > 0.7).view(np.uint8)
+    own = density(bins[cv2.erode(common, np.ones((3, 3))) > 0])
+    other = density(bins[cv2.dilate(common, np.ones((3, 3))) == 0])
     inside = masks.reshape(len(rims), -1) @ np.clip(2 * (own - other) / (own + other), -1, 1)[bins.ravel()]
     return (inside - inside[0]) / max(1, masks[0].sum())
 

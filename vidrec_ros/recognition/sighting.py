@@ -25,6 +25,7 @@ class Sighting:
     fit: Fit | None = None  # where the pose was refined against the view's geometry
     standing: bool = False  # as it was taught, by TF's up
     rivals: tuple[Pose, ...] = ()  # other poses that fit about as well
+    lead: float = 0.0  # without a fit: by how much more its viewpoint has been supported than any other
 
     @property
     def accepted(self) -> bool:

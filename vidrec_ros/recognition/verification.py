@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.recognition.evidence import FUTILE, of_appearance
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.gaze import Gaze
@@ -16,12 +14,11 @@ from vidrec_ros.recognition.matching import Match, in_place, match
 from vidrec_ros.recognition.outline import framed
 from vidrec_ros.recognition.rivals import RIVAL_SCORE, best_of
 from vidrec_ros.recognition.sighting import Sighting
-from vidrec_ros.recognition.viewpoints import APART, interpolated, peaks
+from vidrec_ros.recognition.viewpoints import choose, interpolated, peaks
 
 HOPELESS = (0.3, 0.44, 0.5)  # appearance below which each look gives up
 UNMISTAKABLE = 0.9  # appearance above which no other class is compared
 SETTLED = 0.12  # a move of the crop that is not worth another look
-RIVAL_SUPPORT = 0.8  # the share of the best viewpoint's support, above which another is a rival
 TAUGHT_MEMBER = 0.75  # the share of the typical texture, above which a category's member is one that was taught
 
 
@@ -74,12 +71,9 @@ def _by_appearance(
         own_frame = framed(frame, found.gaze, templates.views[found.best].mask)
         looks = [in_place(gallery, frame, gaze, label) for gaze in (own_frame or found.gaze, hint) if gaze]
     support = templates.support(np.max([look.scores for look in looks], 0))
-    if old:
-        # An object seldom jumps to a viewpoint that only looks like its own. But that alone settles no doubt.
-        support[templates.directions @ Viewpoint.from_pose(old.pose).direction < math.cos(APART)] *= RIVAL_SUPPORT
-    views = peaks(templates, support, RIVAL_SUPPORT**2 if old and old.rivals else RIVAL_SUPPORT, taught.symmetry)
+    views, lead = choose(templates, support, taught.symmetry, old)
     pose, *rivals = (interpolated(looks[0], support, view) for view in views)
     view = templates.views[templates.nearest(pose, templates.views[looks[0].best].recording)]
     clearest = max([found, *looks], key=lambda look: look.appearance)
     evidence = of_appearance(frame, clearest, one_object=taught.instances == 1)
-    return Sighting(label, view, pose, clearest.appearance, evidence, rivals=tuple(rivals))
+    return Sighting(label, view, pose, clearest.appearance, evidence, rivals=tuple(rivals), lead=lead)

@@ -9,9 +9,12 @@ import numpy as np
 from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid, rotation_between, unit
 from vidrec_ros.recognition.gallery import Templates
 from vidrec_ros.recognition.matching import Match
+from vidrec_ros.recognition.sighting import Sighting
 from vidrec_ros.recognition.symmetry import turn_apart
 
 APART = math.radians(40)  # between the views of two peaks
+CLEAR = 0.2  # a lead in support that leaves no doubt
+WEAR, GROWTH = 0.1, 0.02  # per frame
 
 
 def peaks(templates: Templates, scores: Array, share: float, symmetry: int) -> list[int]:
@@ -23,6 +26,28 @@ def peaks(templates: Templates, scores: Array, share: float, symmetry: int) -> l
         if all(turn_apart(views[view].pose, views[other].pose, symmetry) > APART for other in chosen):
             chosen.append(view)
     return chosen
+
+
+def choose(templates: Templates, support: Array, symmetry: int, old: Sighting | None) -> tuple[list[int], float]:
+    """The view at the best peak of the support and those at its rivals, and the lead of the first.
+
+    An object seldom jumps to a viewpoint that only looks like its own. So the lead that it had in earlier frames wears
+    off slowly, and after a jump the new one is slow to grow.
+    """
+    first, *others = views = peaks(templates, support, 0.4, symmetry)
+    lead = float(support[first] - max(support[others], default=0.4))
+    if old:
+        near = templates.directions @ Viewpoint.from_pose(old.pose).direction > math.cos(APART)
+        same = int(np.argmax(support + 2 * near))
+        turn = templates.views[same].pose
+        others = [view for view in views if turn_apart(templates.views[view].pose, turn, symmetry) > APART]
+        margin = float(support[same] - max(support[others], default=0.4))
+        lead = old.lead + (WEAR * margin if margin < 0 else np.clip(margin - old.lead, 0, GROWTH))
+        if lead < 0 or support[same] < 0.4:
+            return [first, *[same] * (first != same)], 0.0
+        first = same
+    floor = support[first] - CLEAR * (2 if old else 1)
+    return [first, *(view for view in others if lead < CLEAR and support[view] > floor)], lead
 
 
 def interpolated(found: Match, support: Array, peak: int) -> Pose:
