@@ -5,7 +5,7 @@ from bagwriting import Messages
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import rotation_from_vector
-from vidrec_ros.recordings.calibration import camera_from_info, read_camera
+from vidrec_ros.recordings.calibration import read_camera
 
 make = Messages()
 K = np.array([[600, 0, 330.0], [0, 610, 236], [0, 0, 1]])
@@ -71,6 +71,5 @@ def test_rectified_images_use_p_and_r(turn):
     ],
 )
 def test_an_unusable_calibration_gives_no_camera(message, cause):
-    assert camera_from_info(message, 640, 480) is None
     with pytest.raises(VidrecError, match=cause):
         read_camera(message, 640, 480)

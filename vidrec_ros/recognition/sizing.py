@@ -10,6 +10,7 @@ import numpy as np
 from vidrec_ros.geometry import Array, Pose, unit
 
 UNKNOWN, KNOWN = 0.25, 0.04  # standard deviations of the scale: of a category, and once it is measured
+PROOF = 0.012  # to doubt a single object's size: over a short path, moving it looks the same as resizing it
 STEP = math.radians(1)  # between the lines of sight that are kept
 LINES = 40
 STILL = 3.0  # standard deviations by which they may miss the object, unless it has moved
@@ -47,7 +48,7 @@ class Sizing:
         elif self._category and deviation < max(self.deviation, KNOWN):
             trust = UNKNOWN**2 / (UNKNOWN**2 + deviation**2)
             self.scale, self.deviation = 1 + trust * (scale - 1), float(deviation)
-        elif not self._category and deviation < KNOWN and (self.scale != 1 or abs(scale - 1) > 0.06 + 4 * deviation):
+        elif not self._category and deviation < PROOF and (self.scale != 1 or abs(scale - 1) > 0.06 + 4 * deviation):
             self.scale, self.deviation = scale, float(deviation)
 
     def by_support(self, plane: Array, fixed_from_camera: Pose, pose: Pose, size: Array) -> None:

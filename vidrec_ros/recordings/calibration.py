@@ -32,14 +32,6 @@ class TurnedCamera(Camera):
         return rays / rays[:, 2:]
 
 
-def camera_from_info(message: Any, width: int, height: int, rectified: bool = False) -> Camera | None:
-    """None where `read_camera` would refuse."""
-    try:
-        return read_camera(message, width, height, rectified)
-    except VidrecError:
-        return None
-
-
 def read_camera(message: Any, width: int, height: int, rectified: bool = False) -> Camera:
     """The camera of a `width` x `height` image, or an error that says why the message does not give it."""
     matrix = np.array(message.p, float).reshape(3, 4)[:, :3] if rectified else np.array(message.k, float).reshape(3, 3)
