@@ -66,7 +66,7 @@ def use_one_thread() -> None:
     cv2.setNumThreads(1)
     threadpool_limits(1)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which is loaded later
-    sys.setswitchinterval(0.0005)  # how long the search thread may keep a frame waiting for the interpreter
+    sys.setswitchinterval(0.0003)  # how long the search thread may keep a frame waiting for the interpreter
 
 
 def keep_freed_memory() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +51,8 @@ class RecognizerNode(CameraNode):
         self._transforms = Transforms(self)
         self._outputs = Outputs(self)
         self._locator = Locator(self, self._transforms, self._models)
-        self._searcher = ThreadPoolExecutor(1, "search")
+        # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
+        self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
         self._core: Recognizer | None = None
         self._run_id: int | None = None
         self._info: CameraInfo | None = None

@@ -22,8 +22,9 @@ from vidrec_ros.recognition.verification import look_again
 from vidrec_ros.settings import RecognizerSettings
 
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
-# Between searches: after an object is lost, once something new is in view, and when nothing changes.
-URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 330_000_000, 1_200_000_000
+# Between searches: after an object is lost or put down, once something new is in view, and when nothing changes.
+URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 360_000_000, 1_200_000_000
+SUDDEN = 30  # pixels of a mask
 MAX_OBJECTS = 20
 LOOKS_PER_FRAME = 1  # with the network, at 30 Hz; more when frames are further apart
 PERIOD_NS = 33_000_000
@@ -46,6 +47,7 @@ class Finder:
         if self._pending:
             self._pending.cancel()
         self._pending = None
+        self._fresh_area = 0
         self._eventful = False  # an object has been lost since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
@@ -92,13 +94,15 @@ class Finder:
                 self._catch_up(sighting, self._searched, now)
         if self._searched and not self._alone:
             since = frame.stamp_ns - self._searched.frame.stamp_ns
-            urgent = self._eventful or self._search.unfinished
-            if self._pending or since < (URGENT_NS if urgent else SOONEST_NS):
+            if self._pending or since < URGENT_NS:
                 return
             fresh = fresh_parts(self._searched, now, mask_of(frame, [one.sighting for one in self._seen(frame)]))
-            if not (urgent or since >= LATEST_NS or fresh.any()):
+            # The camera's motion uncovers things by degrees. What comes all at once was put there.
+            sudden, self._fresh_area = fresh.sum() - self._fresh_area > SUDDEN, fresh.sum()
+            urgent = sudden or self._eventful or self._search.unfinished
+            if not (urgent or since >= (SOONEST_NS if fresh.any() else LATEST_NS)):
                 return
-        self._searched, self._eventful = now, False
+        self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
         sure = [one.sighting for one in self._seen(frame) if one.sighting.sure and not one.doubtful]
         doubtful = [one.sighting for one in self._seen(frame) if one.doubtful]
         # Each search reconsiders only the first few.
