@@ -12,11 +12,16 @@ import pytest
 VIDREC = [sys.executable, "-m", "vidrec_ros.cli"]
 
 
+def as_from_a_terminal():
+    os.setpgrp()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # tests that run in the background inherit it as ignored
+
+
 @pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM"])
 def test_a_signal_ends_the_workers_quietly_and_leaves_the_earlier_output(stop, model_path, carton_bag, tmp_path):
     (out := tmp_path / "out.csv").write_text("earlier")
     command = [*VIDREC, "recognize", model_path, *[carton_bag] * 2000, "-o", out, "--jobs", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal) as process:
         while process.poll() is None and not any(file.stat().st_size for file in tmp_path.glob(".*/out.csv")):
             time.sleep(0.05)
         if stop == "Ctrl-C":
