@@ -25,7 +25,7 @@ def play_in_lockstep(rig, model, bag, frames, own_tracker=False):
     """Each frame's answer."""
     answers = rig.listen(ObjectPoseArray, "objects")
     remap = ["image:=camera/image_raw"]
-    rig.start("recognizer", remap, model=model, background_search=False, own_tracker=own_tracker)
+    rig.start("recognizer", remap, model=model, background_search=False, own_tracker=own_tracker, tf_timeout=0.5)
     if not own_tracker:
         rig.start("tracker", remap)
     rig.says("recognizer", "")

@@ -85,6 +85,11 @@ class PlayerNode(Node):
             return f"{self._settings.subscribers} subscriber(s) on {self._images.topic_name}"
         if self._settings.lockstep and not self.count_publishers(objects := self.resolve_topic_name("objects")):
             return f"a recognizer on {objects}"
+        context = [self._static, self._moving, *filter(None, [self._info])]
+        if self._settings.lockstep and (
+            unheard := [it.topic_name for it in context if not it.get_subscription_count()]
+        ):
+            return f"a subscriber on {unheard[0]}"
         return ""
 
     def _play(self) -> None:

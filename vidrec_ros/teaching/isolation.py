@@ -23,8 +23,9 @@ from vidrec_ros.teaching.table import Table
 
 OVERVIEWS = 24  # frames
 CROP = 14 * PATCH
+ROUGH, SURROUNDINGS = 0.21, 0.6
 # How many frames are cropped afresh, how widely, and the share of them that may dissent in each carving.
-STAGES = ((OVERVIEWS, 1.3, (0.25,)), (OVERVIEWS, 1.5, (0.2, 0.15)), (None, 1.3, (0.1, 0.08)))
+STAGES = ((OVERVIEWS, 1.3, (ROUGH,) * 3), (OVERVIEWS, 1.5, (0.2, 0.15)), (None, 1.3, (0.1, 0.08)))
 
 
 def unseen(sight: Sight, fixed: Frame, size: int) -> Array:
@@ -83,10 +84,14 @@ def fine_hull(
             step(0.95 - 2 * dissent)
             outlines = np.array([np.isfinite(hull.depth(sight, CROP)) for sight in sights])
             inside = np.array([grown(outline, -2) for outline in outlines]) & (covered > -0.5)
-            # A thin part that the hull has lost must not be learnt as background, or it never comes back.
             near = np.array([cv2.dilate(outline.view(np.uint8), np.ones((29, 29))) for outline in outlines]) > 0
-            outside = ~near | (covered < -0.5)
-            odds = log_odds(crops, patches, inside & visible, outside & visible, purges=1) + 3 * covered
+            outside = ~np.array([grown(outline, 2) for outline in outlines])
+            # A thin part that the hull has lost must not be learnt as background, or it never comes back. But where
+            # little lies further out, as when the object fills the image, the hull would grow without end.
+            if (visible & ~near).sum() > SURROUNDINGS * (visible & outside).sum() and dissent < ROUGH:
+                outside = ~near
+            outside, purges = outside | (covered < -0.5), 1 if dissent < ROUGH else 3
+            odds = log_odds(crops, patches, inside & visible, outside & visible, purges) + 3 * covered
             masks, votes = odds > 0, votes_of(sights, odds > 0, fixed) * (1 + (odds < -6)).astype(np.int8)
             margin = (widen - 1) / 2 * np.ptp(hull.bounds, axis=0).max()
             bounds = hull.bounds + np.array([[-margin], [margin]])
