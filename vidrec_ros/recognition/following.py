@@ -29,6 +29,7 @@ KEEP = -1.0  # evidence above which an object that was accepted is still reporte
 SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = math.radians(30)  # from the nearest taught view
 BY_APPEARANCE = 0.93  # the share of viewpoints that are right, where the object is beyond doubt but not refined
+WEAK, FAR_APART_NS = 0.65, 90_000_000  # a share of the typical texture; between frames
 STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
 
 
@@ -76,12 +77,15 @@ class Followed:
         else:
             new = refined(self._gallery, frame, old)
             slipped = was_seen and new.evidence < max(KEEP, self._looked_evidence - SLIP)
+            # Between frames that are far apart, it may have turned further than refinement can reach.
+            weak = new.texture < WEAK * self._gallery.typical_texture[old.label]
+            slipped |= was_seen and weak and frame.stamp_ns - previous.stamp_ns > FAR_APART_NS
             if not slipped and waited < (RECHECK_NS if was_seen else RETRY_NS):
                 if was_seen:
                     self._observe(new, frame)
                 return False
             new = looked_at(self._gallery, frame, new)
-            if not new.accepted:
+            if slipped or not new.accepted:
                 new = max(new, look_again(self._gallery, frame, old), key=lambda sighting: sighting.evidence)
         self.looked_ns = frame.stamp_ns
         if new.evidence > (KEEP if was_seen and self._agrees(new.pose) else 0):
