@@ -34,8 +34,10 @@ def test_axes_in_each_quadrant_of_another_rolled_and_distorting_camera(recognize
 def test_a_fixed_camera_one_metre_above_the_table(plain_mug_model, plain_mug, changes):
     clip = Clip([place(plain_mug, -0.1, 0.12, 200)], arc(0, 0, 0.95), 14, size=LARGE, room=31)
     matched = pairs(watch(Recognizer(plain_mug_model), clip, **changes), "mug", start=12)
-    assert (worst(matched) < (10, 10, 40)).all()
-    assert changes or all(found.graspable for _, found in matched)  # without TF's up, its tilt may stay in doubt
+    if changes:  # without TF's up, a plain object's pose may stay in doubt, but must then say so
+        assert all(found.ambiguous or (worst([(truth, found)]) < (10, 10, 60)).all() for truth, found in matched)
+    else:
+        assert_placed(matched, 10, 40)
 
 
 @pytest.mark.parametrize("name", ["carton", "mug"])

@@ -61,10 +61,11 @@ def test_hand_guided_arcs_at_different_headings_make_one_object(tmp_path):
         assert_placed(matched, 6, 25)
 
 
-def test_an_object_that_nearly_fills_the_image_is_isolated(tmp_path):
+def test_a_hull_that_swallows_the_wall_behind_a_close_object_is_refused(tmp_path):
     path = orbit(1, (82, 70), 0.2)
     write_bag(Clip([place(mug())], path, 45, size=(280, 280), room=4), tmp_path / "mug/close")
-    assert teach(tmp_path)[0].classes[0].size == pytest.approx(mug().size, abs=0.025)
+    with pytest.raises(VidrecError, match="no object can be isolated"):
+        teach(tmp_path)
 
 
 def test_arcs_that_share_no_view_are_refused(tmp_path):

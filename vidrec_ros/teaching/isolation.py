@@ -98,7 +98,7 @@ def fine_hull(
             if table is not None:
                 bounds[0, 2] = table.height
             carved = carve(sights, votes, bounds, 100**3, dissent, surface, table is not None)
-            if carved is None:
+            if carved is None or any(sight.locate(carved.points, CROP)[1].min() < carved.step for sight in sights):
                 return None, 0.0
             hull, masks = carved, masks & visible & near
             agreement = float((masks & outlines).sum() / max(1, (masks | outlines & visible).sum()))
