@@ -102,8 +102,9 @@ def test_a_new_member_of_a_category_gets_its_distance_from_parallax_or_a_plane(c
     for truth, found in pairs(watch(Recognizer(cars_model), still), "car"):
         assert (found.distance_uncertain, found.graspable) == (True, False)
         assert found.viewpoint.angle_to(truth.viewpoint) < math.radians(15)
+    # Taken for the taught size, it would be 200 mm too near. 60 mm is twice the deviation that is reported.
     on_table = Recognizer(cars_model, RecognizerSettings(support_plane=(0, 0, 2, 0)))
-    assert_placed(pairs(watch(on_table, still), "car"), 15, 35)
+    assert_placed(pairs(watch(on_table, still), "car"), 15, 60)
     moving = replace(still, path=arc((30, 80), 55, 0.6), frames=25)
-    assert_placed(matched := pairs(watch(Recognizer(cars_model), moving), "car", start=22), 15, 35)
+    assert_placed(matched := pairs(watch(Recognizer(cars_model), moving), "car", start=22), 15, 60)
     assert matched[-1][1].size[0] == pytest.approx(large_car.size[0], rel=0.15)
