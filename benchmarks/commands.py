@@ -48,8 +48,8 @@ def generate(folder: Path, scale: int) -> None:
         writer.release()
 
     objects, size = [place(carton())], (640, 480)
-    lesson = write_bag(Clip(objects, orbit(), TEACHING_FRAMES * scale, size=size), folder / "teach/carton/orbit")
-    write_video(lesson, folder / "unlabelled/carton/orbit.mp4")
+    scan = write_bag(Clip(objects, orbit(), TEACHING_FRAMES * scale, size=size), folder / "teach/carton/orbit")
+    write_video(scan, folder / "unlabelled/carton/orbit.mp4")
     test = Clip(objects, arc((100, 100 + 30 * scale), (58, 52), 0.44), TEST_FRAMES * scale, size=size, room=7)
     bag = write_bag(test, folder / "jpeg.mcap")
     write_bag(test, folder / "raw.mcap", compressed=False)

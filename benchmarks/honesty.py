@@ -18,7 +18,7 @@ import vidrec_ros as vidrec
 from vidrec_ros.evaluation.replay import Replayer
 from vidrec_ros.geometry import pose_from_quaternion, rotation_vector
 from vidrec_ros.metrics import scatter, view_error
-from vidrec_ros.recognition.symmetry import equivalent_near
+from vidrec_ros.objects.symmetry import equivalent_near
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS
 
 BINS = (0, 0.4, 0.6, 0.8, 0.9, 0.97, 0.99, 1.01)

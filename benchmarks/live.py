@@ -23,12 +23,12 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vidrec_ros.msg import ObjectPoseArray
 
-from vidrec_ros.model import save_model
+from vidrec_ros.objects.archive import save_model
 from vidrec_ros.recordings import open_recording
-from vidrec_ros.recordings.tf import stamp_of
 from vidrec_ros.settings import PRESETS
 from vidrec_ros.synthetic import Clip, Placed, arc, can, car, carton, lens, mug, orbit, place, write_bag
 from vidrec_ros.teaching.teach import teach
+from vidrec_ros.tf.buffer import stamp_of
 
 # The generated bag's length, and the frame at which its carton is put down. By then it has been forgotten.
 FRAMES, APPEARS_AT = 300, 75

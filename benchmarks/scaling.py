@@ -11,13 +11,13 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import vidrec_ros as vidrec
-from vidrec_ros.recognition.following import Followed
-from vidrec_ros.recognition.search import Search
+from vidrec_ros.recognition.detection.search import Search
+from vidrec_ros.recognition.tracks.track import ObjectTrack
 from vidrec_ros.synthetic import Clip, arc, can, car, carton, mug, orbit, place, write_bag
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 KINDS = (carton, mug, car, can)
-STAGES = {"tracker": (Tracker, "update"), "search": (Search, "run"), "following": (Followed, "measure")}
+STAGES = {"tracker": (Tracker, "update"), "search": (Search, "run"), "following": (ObjectTrack, "measure")}
 
 
 def model_of(folder: Path, count: int) -> Path:

@@ -56,7 +56,7 @@ def model_path(data_folder, tmp_path_factory):
 
 
 def _taught(data, preset, tmp_path_factory):
-    from vidrec_ros.model import save_model
+    from vidrec_ros.objects.archive import save_model
     from vidrec_ros.teaching.teach import teach
 
     path = tmp_path_factory.mktemp("models") / f"{preset}.vidrec"

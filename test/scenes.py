@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from vidrec_ros.metrics import view_error
-from vidrec_ros.recognition.symmetry import turn_apart
+from vidrec_ros.objects.symmetry import turn_apart
 
 
 def watch(recognizer, clip, **changes):

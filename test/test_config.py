@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from vidrec_ros.nodes.settings import InputSettings, LiveSettings, TrainerSettings
+from vidrec_ros.nodes.node_settings import InputSettings, LiveSettings, TrainerSettings
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"

@@ -19,8 +19,8 @@ from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.geometry import Array, Viewpoint
 from vidrec_ros.nodes.messages import pose_from
 from vidrec_ros.recordings.images import decode_image
-from vidrec_ros.recordings.tf import stamp_of
 from vidrec_ros.synthetic import Clip, Truth, arc, car, carton, mug, orbit, place, write_bag
+from vidrec_ros.tf.buffer import stamp_of
 
 SIZE = (640, 480)
 PATIENCE = 60  # seconds for the nodes to start and play the bag

@@ -11,7 +11,7 @@ _MODULES = {
     "errors": ["VidrecError"],
     "frame": ["Frame", "ObjectPose"],
     "geometry": ["Box", "Camera", "Viewpoint"],
-    "model": ["load_model", "save_model"],
+    "objects.archive": ["load_model", "save_model"],
     "recognition.recognizer": ["Recognizer"],
     "recordings": ["open_recording"],
     "settings": ["PRESETS", "RecognizerSettings", "SourceSettings", "TeachSettings"],

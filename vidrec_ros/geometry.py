@@ -6,6 +6,7 @@ A pose named `a_from_b` is a 4x4 matrix that takes points from frame b to frame 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+Arrays = dict[str, Array]
 Pose = NDArray[Any]
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -59,7 +61,7 @@ def rotation_between(start: Array, end: Array) -> Array:
     return rotation_from_vector(axis / (np.linalg.norm(axis) or 1) * math.acos(np.clip(start @ end, -1, 1)))
 
 
-def nudged(pose: Pose, change: Array) -> Pose:
+def retract(pose: Pose, change: Array) -> Pose:
     """Moved by a 6-vector about its own axes: position, then rotation."""
     return pose @ rigid(rotation_from_vector(change[3:]), change[:3])
 
@@ -73,10 +75,28 @@ def turn_between(a: Pose, b: Pose) -> float:
     return math.acos(min(1.0, max(-1.0, (float(np.vdot(a[:3, :3], b[:3, :3])) - 1) / 2)))
 
 
-def pose_from_quaternion(translation: ArrayLike, xyzw: ArrayLike) -> Pose:
-    quaternion = np.asarray(xyzw, float)
-    angle = 2 * math.atan2(float(np.linalg.norm(quaternion[:3])), quaternion[3])
-    return rigid(rotation_from_vector(unit(quaternion[:3]) * angle), translation)
+def nearest_point(eyes: Array, rays: Array, weights: Array | float = 1.0) -> tuple[Array, Array]:
+    """Where (..., N, 3) lines with unit directions come closest, and the (..., 3, 3) information about that point."""
+    weighted = rays * np.asarray(weights)[..., None]
+    along = weighted.swapaxes(-1, -2) @ rays
+    total = np.trace(along, axis1=-2, axis2=-1)[..., None, None]
+    information = (total * (1 + 1e-10) + 1e-12) * np.eye(3) - along  # parallel lines must not make it singular
+    pull = eyes * np.asarray(weights)[..., None] - weighted * np.sum(eyes * rays, -1, keepdims=True)
+    return np.linalg.solve(information, pull.sum(-2)[..., None])[..., 0], information
+
+
+def pose_from_quaternion(translation: Iterable[float], xyzw: Iterable[float]) -> Pose:
+    """In plain floats, since every TF lookup takes several: NumPy's overhead is several times the work."""
+    (tx, ty, tz), (x, y, z, w) = translation, xyzw
+    s = 2 / (x * x + y * y + z * z + w * w or 1)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz],
+            [0, 0, 0, 1],
+        ]
+    )
 
 
 def quaternion_of(pose: Pose) -> Array:

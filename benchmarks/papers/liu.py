@@ -12,12 +12,12 @@ import numpy as np
 from tables import print_table
 
 from vidrec_ros.geometry import Array, Box
+from vidrec_ros.papers.liu2014.clips import UNLIKE, Clip, points_in, trajectories
+from vidrec_ros.papers.liu2014.matcher import SET_METHODS, Matcher, accumulate
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.recordings.labels import Row, read_rows
-from vidrec_ros.sets.clips import UNLIKE, Clip, points_in, trajectories
-from vidrec_ros.sets.matcher import SET_METHODS, Matcher, accumulate
 from vidrec_ros.settings import PRESETS, TeachSettings, TrackerSettings
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 PAPER = PRESETS["paper"]
 LENGTH = PAPER.segment_length

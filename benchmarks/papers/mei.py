@@ -14,9 +14,9 @@ from tables import print_table
 
 from vidrec_ros.features.boxes import describe_box
 from vidrec_ros.geometry import Array, Viewpoint
-from vidrec_ros.manifold.embedding import embed, k_means
-from vidrec_ros.manifold.manifold import SAME_VIEW, Manifold
-from vidrec_ros.manifold.views import Views
+from vidrec_ros.papers.mei2009.embedding import embed, k_means
+from vidrec_ros.papers.mei2009.manifold import SAME_VIEW, Manifold
+from vidrec_ros.papers.mei2009.observations import Observations
 from vidrec_ros.settings import PRESETS, TeachSettings
 
 PAPER = PRESETS["paper"]
@@ -71,8 +71,8 @@ class Study:
     def others(self, fold: int, count: int | None = None) -> list[int]:
         return [(fold + step) % len(self.folds) for step in self.folds[1:]][:count]
 
-    def views(self, representation: str, instances: list[int]) -> Views:
-        return Views(
+    def views(self, representation: str, instances: list[int]) -> Observations:
+        return Observations(
             np.vstack([self._descriptors(representation, n) for n in instances]),
             np.array([shot.viewpoint.direction for n in instances for shot in self.taught[n]]),
             np.array([n for n in instances for _ in self.taught[n]]),

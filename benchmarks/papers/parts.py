@@ -12,14 +12,14 @@ from liu import LENGTH, targets
 from tables import print_table
 
 from vidrec_ros.frame import ObjectPose
-from vidrec_ros.model import Model
+from vidrec_ros.objects.model import Model
+from vidrec_ros.papers.estimation import PaperEstimator
 from vidrec_ros.recognition.recognizer import Recognizer
-from vidrec_ros.recognition.windows import Windows
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.recordings.labels import Row
 from vidrec_ros.settings import RecognizerSettings, TeachSettings
 from vidrec_ros.teaching.teach import teach
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 CHOICES = (
     TeachSettings(),
@@ -59,7 +59,10 @@ def compare(folder: Path) -> None:
         if not any(row.text("class") in names for row in rows.values()):
             continue
         recognizer.reset()
-        tracker, revisers = Tracker(), [Windows(reduced(model, one), RecognizerSettings(), None) for one in CHOICES]
+        tracker, revisers = (
+            Tracker(),
+            [PaperEstimator(reduced(model, one), RecognizerSettings(), None) for one in CHOICES],
+        )
         for frame in recording.frames(rows):
             objects = recognizer.process(frame, tracks := tracker.update(frame))
             for windows, own_errors, own_seconds in zip(revisers, errors, seconds, strict=True):

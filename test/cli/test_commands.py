@@ -7,7 +7,7 @@ import pytest
 from bagwriting import Messages, write_ros2
 
 from vidrec_ros.geometry import invert, pose_from_quaternion, transform
-from vidrec_ros.model import load_model
+from vidrec_ros.objects.archive import load_model
 from vidrec_ros.synthetic import Clip, arc, can, carton, orbit, place, write_bag, write_labels
 
 SIZE = (160, 120)

@@ -8,7 +8,7 @@ from bagwriting import ROS1, Messages, pixels_in, write_ros1, write_ros2
 
 from vidrec_ros.geometry import Viewpoint, pose_from_quaternion
 from vidrec_ros.metrics import pose_error
-from vidrec_ros.model import load_model, save_model
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.recordings.labels import POSE_COLUMNS
 

@@ -8,10 +8,10 @@ from bagwriting import PERIOD_NS, START_NS, Messages, picture, write_ros2
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation import figures
-from vidrec_ros.evaluation.evaluate import Evaluation
-from vidrec_ros.evaluation.matching import Scored, score_frame
+from vidrec_ros.evaluation.cases import Scored, score_frame
+from vidrec_ros.evaluation.html_report import summarise, write_report
 from vidrec_ros.evaluation.replay import Replay
-from vidrec_ros.evaluation.report import summarise, write_report
+from vidrec_ros.evaluation.runs import Evaluation
 from vidrec_ros.evaluation.truth import Truth, TruthFrame, read_truth
 from vidrec_ros.frame import ObjectPose
 from vidrec_ros.geometry import Box, Viewpoint, invert, rigid

@@ -12,7 +12,7 @@ from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.geometry import invert, rigid, rotation_from_vector
 from vidrec_ros.nodes import messages
 from vidrec_ros.nodes.transforms import STATIC_QOS
-from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.tf.buffer import stamp_of
 
 TOOL_FROM_CAMERA = rigid(rotation_from_vector((0, 0, 0.3)), (0.01, -0.04, 0.03))
 

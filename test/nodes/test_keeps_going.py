@@ -18,10 +18,10 @@ from vidrec_ros.msg import FeatureTracks
 from vidrec_ros.srv import LoadModel
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from vidrec_ros.model import load_model, save_model
 from vidrec_ros.nodes.health import WARN
 from vidrec_ros.nodes.messages import header_at
-from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.tf.buffer import stamp_of
 
 
 @pytest.fixture(scope="module")

@@ -21,10 +21,10 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector, turn_between
-from vidrec_ros.model import load_model, save_model
 from vidrec_ros.nodes.messages import header_at, pose_from
-from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.synthetic import Clip, arc, carton, lens, mug, place
+from vidrec_ros.tf.buffer import stamp_of
 
 CARTON, MUG = place(carton(), x=0.03, y=-0.075, heading_deg=70), place(mug(), x=-0.03, y=0.075, heading_deg=80)
 FROM_ABOVE = rigid(rotation_from_vector((math.pi, 0, 0)), (0, 0, 0.09))

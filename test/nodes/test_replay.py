@@ -18,7 +18,7 @@ from vidrec_ros.msg import ObjectPoseArray
 
 from vidrec_ros.geometry import Viewpoint, pose_from_quaternion
 from vidrec_ros.nodes.messages import pose_from
-from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.tf.buffer import stamp_of
 
 
 def play_in_lockstep(rig, model, bag, frames, own_tracker=False):

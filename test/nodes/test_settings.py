@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from vidrec_ros.nodes.settings import NODE_SETTINGS, declared, is_read_only
+from vidrec_ros.nodes.node_settings import NODE_SETTINGS, declared, is_read_only
 
 PAGE = Path(__file__).parents[2] / "docs" / "interfaces.md"
 

@@ -10,7 +10,7 @@ from action_msgs.msg import GoalStatus
 from nodes.camera import Camera
 from vidrec_ros.action import Train
 
-from vidrec_ros.model import load_model
+from vidrec_ros.objects.archive import load_model
 from vidrec_ros.synthetic import arc, write_bag, write_labels
 
 

@@ -11,19 +11,19 @@ from vidrec_ros.geometry import (
     Viewpoint,
     about_z,
     invert,
-    nudged,
     pose_from_quaternion,
     quaternion_of,
+    retract,
     rigid,
     rotation_between,
     rotation_from_vector,
     turn_between,
     unit,
 )
-from vidrec_ros.recognition.fusion import PoseWindow, changes_from
-from vidrec_ros.recognition.gaze import Gaze
-from vidrec_ros.recognition.sizing import Sizing
-from vidrec_ros.recognition.symmetry import equivalent_near
+from vidrec_ros.objects.symmetry import equivalent_near
+from vidrec_ros.recognition.tracks.fusion import PoseWindow, changes_from
+from vidrec_ros.recognition.tracks.scale import ScaleEstimate
+from vidrec_ros.virtual_camera import VirtualCamera
 
 NOISE = np.array([0.001] * 3 + [0.01] * 3)
 
@@ -41,7 +41,7 @@ def test_quaternions_and_changes_round_trip(rng):
     pose, change = any_pose(rng), rng.normal(0, 0.5, 6)
     assert pose_from_quaternion(pose[:3, 3], quaternion_of(pose)) == pytest.approx(pose)
     assert np.linalg.norm(quaternion_of(pose)) == pytest.approx(1)
-    assert changes_from(pose, nudged(pose, change)[None])[0] == pytest.approx(change)
+    assert changes_from(pose, retract(pose, change)[None])[0] == pytest.approx(change)
     assert invert(pose) @ pose == pytest.approx(np.eye(4))
 
 
@@ -70,9 +70,9 @@ def test_projection_is_opencvs_and_rays_undo_it(rng, count):
 
 def test_a_gaze_frames_its_points(rng):
     points = rng.normal((0.3, -0.2, 1), 0.05, (30, 3))
-    gaze = Gaze.around(points, unit(rng.normal(size=3)))
-    assert np.abs(places := gaze.project(points)).max() == pytest.approx(1 / 1.15, abs=0.02)
-    assert unit(gaze.rays(places)) == pytest.approx(unit(points))
+    virtual = VirtualCamera.around(points, unit(rng.normal(size=3)))
+    assert np.abs(places := virtual.project(points)).max() == pytest.approx(1 / 1.15, abs=0.02)
+    assert unit(virtual.rays(places)) == pytest.approx(unit(points))
 
 
 @pytest.mark.parametrize(("symmetry", "turn"), [(0, 1.234), (2, math.pi), (3, -math.tau / 3), (4, math.pi / 2)])
@@ -86,8 +86,8 @@ def errors_of_window(rng, length, drift):
     window, pose, errors = PoseWindow(length), any_pose(rng), []
     for _ in range(100):
         window.advance(motion := any_pose(rng))
-        pose = nudged(motion @ pose, drift * NOISE)
-        window.add(nudged(pose, rng.normal(0, NOISE)), np.diag((2 * NOISE) ** 2))
+        pose = retract(motion @ pose, drift * NOISE)
+        window.add(retract(pose, rng.normal(0, NOISE)), np.diag((2 * NOISE) ** 2))
         errors.append(changes_from(pose, window.fused()[0][None])[0] / NOISE)
     return np.array(errors[10:])
 
@@ -99,7 +99,7 @@ def test_the_window_averages_noise_away_without_lag(rng):
 
 def test_the_window_does_not_average_over_a_jump(rng):
     window, pose = PoseWindow(10), any_pose(rng)
-    for measured in [pose] * 9 + [moved := nudged(pose, 30 * NOISE)]:
+    for measured in [pose] * 9 + [moved := retract(pose, 30 * NOISE)]:
         window.advance(np.eye(4))
         window.add(measured, np.diag(NOISE**2))
     assert window.fused()[0] == pytest.approx(moved)
@@ -107,7 +107,7 @@ def test_the_window_does_not_average_over_a_jump(rng):
 
 @pytest.mark.parametrize(("category", "true", "expected"), [(True, 1.4, 1.4), (False, 0.7, 0.7), (False, 1.03, 1)])
 def test_parallax_gives_the_scale(rng, category, true, expected):
-    sizing, centre = Sizing(category), rng.normal(size=3)
+    sizing, centre = ScaleEstimate(category), rng.normal(size=3)
     for azimuth in np.radians(np.arange(0, 30, 0.7)):
         assert sizing.uncertain == category or azimuth > 0
         offset = -0.5 * Viewpoint(azimuth, 1).direction

@@ -6,7 +6,7 @@ import pytest
 from vidrec_ros import VidrecError, open_recording
 from vidrec_ros.metrics import pose_error
 from vidrec_ros.synthetic import Clip, arc, carton, place, write_bag
-from vidrec_ros.teaching.calibration import calibrate, follow
+from vidrec_ros.teaching.poses.calibration import calibrate, follow
 
 # At one speed round one axis, a late stamp would be the same as a turned object.
 CLIP = Clip([place(carton())], arc((0, 60, 80, 170, 200), (70, 45, 65, 40), (0.4, 0.5, 0.4), (0, 40, -30)), 120)

@@ -11,7 +11,7 @@ from scenes import assert_placed, pairs, watch
 from vidrec_ros import Recognizer, VidrecError, load_model, remove_classes, teach
 from vidrec_ros.errors import Cancelled
 from vidrec_ros.geometry import about_z, invert, rigid, rotation_from_vector
-from vidrec_ros.recognition.views import unpack_views
+from vidrec_ros.objects.views import unpack_views
 from vidrec_ros.synthetic import Clip, Placed, arc, can, carton, mug, orbit, place, write_bag, write_labels
 
 
@@ -28,7 +28,7 @@ def test_size_origin_symmetry_and_masks_come_from_tf_alone(model_path, teaching_
             frame, [truth] = clip.render(view.frame)
             assert math.dist(invert(view.pose)[:3, 3], invert(truth.pose)[:3, 3]) < 0.008
             shown = replace(frame, image=truth.mask.astype(np.uint8))
-            mask = view.gaze_at(truth.pose).crop(shown, len(view.mask))
+            mask = view.virtual_at(truth.pose).crop(shown, len(view.mask))
             assert (mask & view.mask).sum() > 0.8 * (mask | view.mask).sum()  # so no fingers, and no table
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.settings import TrackerSettings
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 
 def scene(seed=0):

@@ -11,9 +11,9 @@ import numpy as np
 from vidrec_ros.cli.console import print_warnings, progress_bar
 from vidrec_ros.cli.recognize import replayer_from
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.evaluation.evaluate import evaluate
 from vidrec_ros.evaluation.figures import Requirement
-from vidrec_ros.evaluation.report import show, summarise, write_report
+from vidrec_ros.evaluation.html_report import show, summarise, write_report
+from vidrec_ros.evaluation.runs import evaluate
 from vidrec_ros.evaluation.truth import TruthFrame
 from vidrec_ros.files import check_writable
 from vidrec_ros.geometry import rigid, rotation_from_vector

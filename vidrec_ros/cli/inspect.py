@@ -16,7 +16,8 @@ from vidrec_ros.cli.console import print_warnings
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import write_file
 from vidrec_ros.geometry import turn_between
-from vidrec_ros.model import Model, is_model, load_model
+from vidrec_ros.objects.archive import is_model, load_model
+from vidrec_ros.objects.model import Model
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.recordings.bags import Bag, survey
 from vidrec_ros.recordings.opening import bag_files

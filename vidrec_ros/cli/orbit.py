@@ -9,7 +9,7 @@ import numpy as np
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import quaternion_of
 from vidrec_ros.recordings.labels import POSE_COLUMNS
-from vidrec_ros.teaching.orbit import look_at_poses
+from vidrec_ros.teaching.poses.paths import look_at_poses
 
 MAX_POSES = 10_000
 

@@ -16,7 +16,7 @@ from vidrec_ros.evaluation.video import annotated_video
 from vidrec_ros.files import replacing
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import quaternion_of
-from vidrec_ros.model import load_model
+from vidrec_ros.objects.archive import load_model
 from vidrec_ros.recordings import Recording
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS, label_path
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings

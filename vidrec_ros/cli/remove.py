@@ -6,7 +6,7 @@ import unicodedata
 from argparse import Namespace
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.model import load_model, save_model
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.teaching.teach import remove_classes
 
 

@@ -10,7 +10,7 @@ from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import progress_bar
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import check_writable, write_file
-from vidrec_ros.model import load_model, save_model
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.settings import PRESETS, SourceSettings
 from vidrec_ros.teaching.teach import teach
 

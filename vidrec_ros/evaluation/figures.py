@@ -13,7 +13,7 @@ from typing import Any
 
 from vidrec_ros import metrics
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.evaluation.matching import Case, Scored
+from vidrec_ros.evaluation.cases import Case, Scored
 from vidrec_ros.geometry import Viewpoint
 
 Figures = dict[str, float]

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 
 from vidrec_ros.features.boxes import describe_box
-from vidrec_ros.geometry import Array, Box, Viewpoint
-from vidrec_ros.manifold.embedding import embed
-from vidrec_ros.manifold.manifold import Manifold
-from vidrec_ros.manifold.samples import Samples, thumbnail
-from vidrec_ros.manifold.views import Views
-from vidrec_ros.model import Arrays, TaughtClass
-from vidrec_ros.recognition.views import unpack_views
+from vidrec_ros.geometry import Array, Arrays, Box, Viewpoint
+from vidrec_ros.objects.model import ObjectModel
+from vidrec_ros.objects.views import unpack_views
+from vidrec_ros.papers.mei2009.embedding import embed
+from vidrec_ros.papers.mei2009.manifold import Manifold
+from vidrec_ros.papers.mei2009.observations import Observations
+from vidrec_ros.papers.mei2009.samples import Samples, thumbnail
 from vidrec_ros.settings import TeachSettings
 
 SHOWN = 12  # sample views around the manifold
@@ -29,7 +29,7 @@ SHEET_ADVICE = (
 )
 
 
-def draw_class(taught: TaughtClass, settings: TeachSettings) -> dict[str, bytes]:
+def draw_class(taught: ObjectModel, settings: TeachSettings) -> dict[str, bytes]:
     """PNG files by kind: the manifold, and a contact sheet where angles are missing."""
     if "manifold" in taught.parts:
         manifold, samples = Manifold(**taught.parts["manifold"]), Samples(**taught.parts["samples"])
@@ -45,7 +45,7 @@ def _from_views(arrays: Arrays, settings: TeachSettings) -> tuple[Manifold, Samp
     """For a model whose search gives the viewpoint: the manifold of the views that it searches for."""
     kept = unpack_views(arrays)
     boxed = [(view.as_frame(), Box(*cv2.boundingRect(view.mask))) for view in kept]
-    views = Views(
+    views = Observations(
         np.array([describe_box("sift", frame, box) for frame, box in boxed]),
         np.array([view.viewpoint.direction for view in kept]),
         arrays["recording"],

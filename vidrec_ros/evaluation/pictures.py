@@ -13,9 +13,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from vidrec_ros.drawing import WHITE, annotate, draw_box, letterbox
-from vidrec_ros.evaluation.evaluate import Evaluation
+from vidrec_ros.evaluation.cases import MISS_DEG, Case, ScoredFrame
 from vidrec_ros.evaluation.figures import POSITION_LIMIT_MM, ROTATION_LIMIT_DEG, VIEW_LIMIT_DEG
-from vidrec_ros.evaluation.matching import MISS_DEG, Case, ScoredFrame
+from vidrec_ros.evaluation.runs import Evaluation
 
 WORST_FRAMES, PARTS_PER_RECORDING = 12, 3
 BLUE, RED, GREY = "#2563a8", "#c0392b", "#888888"

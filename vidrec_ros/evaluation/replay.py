@@ -14,7 +14,7 @@ from pathlib import Path
 from vidrec_ros.errors import Cancelled
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Box, Camera
-from vidrec_ros.model import Model
+from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings

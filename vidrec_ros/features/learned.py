@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.geometry import Array, Box, unit
-from vidrec_ros.model import Arrays, Model
+from vidrec_ros.geometry import Array, Arrays, Box, unit
+from vidrec_ros.objects.model import Model
 
 PATCH = 14
 BOX_TOKENS, IMAGE_TOKENS = 8, 26  # along the longer side

@@ -13,8 +13,7 @@ from safetensors.numpy import load_file
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.features.learned import PATCH, Network
-from vidrec_ros.geometry import Array
-from vidrec_ros.model import Arrays
+from vidrec_ros.geometry import Array, Arrays
 
 REPOSITORY, WEIGHTS_FILE = "facebook/dinov2-small", "model.safetensors"
 BLOCKS, HEADS, WIDTH = 6, 6, 384  # the first six of twelve blocks tell views apart as well as any

@@ -21,3 +21,10 @@ def principal_axes(descriptors: Array, count: int) -> tuple[Array, Array]:
     for _ in range(3):
         basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
     return mean, np.linalg.svd(basis.T @ centred, full_matrices=False)[2][:count].T
+
+
+def fit_whitening(samples: Array, dimensions: int) -> tuple[Array, Array]:
+    """The mean and a (D, dimensions) matrix, widest axis first. The mean variance is added to each, against noise."""
+    variances, axes = np.linalg.eigh(np.cov(samples, rowvar=False))
+    whitening = axes / np.sqrt(variances + variances.mean() + 1e-12)
+    return samples.mean(0), whitening[:, ::-1][:, :dimensions].astype(np.float32)

@@ -12,13 +12,13 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
 from vidrec_ros.nodes.health import ERROR, OK, Health
 from vidrec_ros.nodes.inputs import Input
+from vidrec_ros.nodes.node_settings import InputSettings
 from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, use_one_thread, wall_timer
-from vidrec_ros.nodes.settings import InputSettings
 from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
 from vidrec_ros.recognition.recognizer import MAX_GAP_NS
 from vidrec_ros.recordings.images import decode_image
-from vidrec_ros.recordings.tf import frame_name, stamp_of
+from vidrec_ros.tf.buffer import frame_name, stamp_of
 
 POLL = 0.004  # seconds between tries while a frame waits
 

@@ -18,12 +18,12 @@ from vidrec_ros.geometry import Pose, invert
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.messages import header_at, object_message, pose_message
 from vidrec_ros.nodes.model_file import ModelFile
+from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.process import waking_future
-from vidrec_ros.nodes.settings import LiveSettings
 from vidrec_ros.nodes.steadiness import Reason, Steadiness
 from vidrec_ros.nodes.transforms import Transforms
-from vidrec_ros.recordings.tf import TransformError, frame_name
 from vidrec_ros.srv import SaveGrasp
+from vidrec_ros.tf.buffer import TransformError, frame_name
 
 MAX_REQUESTS = 32
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Pose
-from vidrec_ros.model import Model, load_model, save_model
 from vidrec_ros.nodes.folders import Folders, real
-from vidrec_ros.nodes.settings import LiveSettings
+from vidrec_ros.nodes.node_settings import LiveSettings
+from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.objects.model import Model
 
 MAX_GRASPS, MAX_NAME = 100, 200
 

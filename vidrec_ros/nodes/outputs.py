@@ -16,7 +16,7 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.nodes.messages import header_at, image_message, transform_message
 from vidrec_ros.nodes.transforms import own_prefix
-from vidrec_ros.recordings.tf import stamp_of
+from vidrec_ros.tf.buffer import stamp_of
 
 LOST_AFTER_NS = 500_000_000  # `pose` stays with a hidden object for this long
 GRASPABLE, DOUBTFUL = ColorRGBA(r=0.1, g=0.8, b=0.3, a=0.4), ColorRGBA(r=1.0, g=0.6, b=0.1, a=0.4)

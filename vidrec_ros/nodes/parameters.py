@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.nodes.settings import declared, is_read_only
+from vidrec_ros.nodes.node_settings import declared, is_read_only
 from vidrec_ros.settings import Settings
 
 S = TypeVar("S", bound=Settings)

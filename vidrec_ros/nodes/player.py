@@ -24,13 +24,13 @@ from vidrec_ros.nodes.messages import (
     pose_message,
     transform_message,
 )
+from vidrec_ros.nodes.node_settings import PlayerSettings
 from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, run, use_one_thread, wall_timer
-from vidrec_ros.nodes.settings import PlayerSettings
 from vidrec_ros.nodes.transforms import STATIC_QOS
 from vidrec_ros.recordings import open_recording
-from vidrec_ros.recordings.tf import stamp_of
 from vidrec_ros.settings import SourceSettings
+from vidrec_ros.tf.buffer import stamp_of
 
 RESEND_AFTER = 1.0  # seconds; in lockstep, a frame that was lost on its way would stop everything
 MAX_PAUSE = 1.0  # seconds of a gap in the stamps that are played

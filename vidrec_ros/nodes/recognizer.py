@@ -19,7 +19,6 @@ from vision_msgs.msg import Detection2DArray
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box, Camera, Pose
-from vidrec_ros.model import Model
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.health import ERROR, OK, WARN
@@ -27,17 +26,18 @@ from vidrec_ros.nodes.inputs import Input
 from vidrec_ros.nodes.locate import Locator
 from vidrec_ros.nodes.messages import header_at, hints_from, object_message, tracks_from
 from vidrec_ros.nodes.model_file import ModelFile
+from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
 from vidrec_ros.nodes.process import run
-from vidrec_ros.nodes.settings import LiveSettings
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
+from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
-from vidrec_ros.recordings.calibration import read_camera
-from vidrec_ros.recordings.tf import TransformError, frame_name, stamp_of
+from vidrec_ros.recordings.camera_info import read_camera
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
 from vidrec_ros.srv import LoadModel
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tf.buffer import TransformError, frame_name, stamp_of
+from vidrec_ros.tracking.klt import Tracker
 
 HINT_AGE_NS = 500_000_000  # a detector's boxes come after their image, and still serve this much later
 MAX_TF_DISAGREEMENT = 0.01  # metres

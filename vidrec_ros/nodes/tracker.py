@@ -11,7 +11,7 @@ from vidrec_ros.nodes.messages import tracks_message
 from vidrec_ros.nodes.process import run
 from vidrec_ros.nodes.waiting import Waiting
 from vidrec_ros.settings import TrackerSettings
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 
 class TrackerNode(CameraNode):

@@ -19,12 +19,12 @@ from rclpy.task import Future
 from vidrec_ros.action import Train
 from vidrec_ros.errors import Cancelled, VidrecError
 from vidrec_ros.files import check_writable, write_file
-from vidrec_ros.model import load_model, save_model
 from vidrec_ros.nodes.folders import Folders
 from vidrec_ros.nodes.health import Health
+from vidrec_ros.nodes.node_settings import TrainerSettings
 from vidrec_ros.nodes.parameters import Parameters, typed
 from vidrec_ros.nodes.process import TICK, run, waking_future, wall_timer
-from vidrec_ros.nodes.settings import TrainerSettings
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings
 from vidrec_ros.srv import LoadModel
 from vidrec_ros.teaching.teach import teach

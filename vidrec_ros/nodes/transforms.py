@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from vidrec_ros.geometry import Pose
 from vidrec_ros.nodes.inputs import drain, subscribe
-from vidrec_ros.recordings.tf import TransformBuffer, TransformError, frame_name, stamp_of
+from vidrec_ros.tf.buffer import TransformBuffer, TransformError, frame_name, stamp_of
 
 HISTORY = 5.0  # seconds
 OUT_OF_ORDER_NS = 250_000_000  # a link whose stamps go back further has started again

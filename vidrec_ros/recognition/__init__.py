@@ -1,1 +1,1 @@
-"""Search, windows, fusion and metric pose: one Recognizer for nodes and files alike."""
+"""Detection, refinement and tracks: one Recognizer for nodes and files alike."""

@@ -10,10 +10,10 @@ import numpy as np
 
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Pose, Viewpoint, unit
-from vidrec_ros.model import Arrays, Model, TaughtClass
-from vidrec_ros.recognition.gaze import Gaze
-from vidrec_ros.recognition.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
+from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, unit
+from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
+from vidrec_ros.virtual_camera import VirtualCamera
 
 GRID = 8  # tokens along a template's side
 VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
@@ -39,7 +39,7 @@ class Templates:
     views: list[View]
     tokens: Array  # (V, GRID * GRID, D), each the mean of unit vectors over several backgrounds
     coverage: Array  # (V, GRID * GRID) share of each cell that the object fills
-    twins: Array  # (N, 4, 4) turns about an upright axis that leave most of its shape in place
+    near_symmetries: Array  # (N, 4, 4) turns about an upright axis that leave most of its shape in place
     typical: float = 1.0  # the cosine that its held-out views reach in clutter
 
     @cached_property
@@ -92,7 +92,7 @@ class Templates:
 
 
 class Gallery:
-    def __init__(self, classes: list[TaughtClass], arrays: Arrays, network: Network) -> None:
+    def __init__(self, classes: list[ObjectModel], arrays: Arrays, network: Network) -> None:
         self.classes, self.arrays, self._network = classes, arrays, network
         self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
         self.prototypes = arrays["prototypes"].astype(np.float32)  # (classes, few, coarse template)
@@ -118,9 +118,9 @@ class Gallery:
         """(rows, columns, D) tokens, whitened so that what all images share counts for little."""
         return unit((self._network.tokens(image) - self.arrays["mean"]) @ self.arrays["whitening"])
 
-    def look(self, frame: Frame, gaze: Gaze) -> Array:
+    def look(self, frame: Frame, virtual: VirtualCamera) -> Array:
         """(GRID * GRID, D) tokens of a crop, sampled as the views were."""
-        return self.describe(to_crop_size(gaze.crop(frame, VIEW_SIZE))).reshape(GRID * GRID, -1)
+        return self.describe(to_crop_size(virtual.crop(frame, VIEW_SIZE))).reshape(GRID * GRID, -1)
 
     def likeness(self, tokens: Array) -> Array:
         """(N, D) tokens to (classes + 1, N) cosines with the nearest word of each class, and of the background."""
@@ -133,6 +133,6 @@ class Gallery:
         rows = self._rows(label)
         tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
         coverage = self.arrays["coverage"][rows] / np.float32(255)
-        twins = self.arrays["twins"][self.arrays["twin_labels"] == label]
+        near_symmetries = self.arrays["twins"][self.arrays["twin_labels"] == label]
         views = unpack_views(self.classes[label].parts["views"])
-        return Templates(views, tokens, coverage, twins, float(self.arrays["typical"][label]))
+        return Templates(views, tokens, coverage, near_symmetries, float(self.arrays["typical"][label]))

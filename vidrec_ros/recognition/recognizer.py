@@ -9,13 +9,12 @@ from dataclasses import replace
 from vidrec_ros.features.learned import Network
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box
-from vidrec_ros.model import Model
-from vidrec_ros.recognition.centre import CentreFinder
-from vidrec_ros.recognition.finder import Finder
-from vidrec_ros.recognition.windows import Windows
+from vidrec_ros.objects.model import Model
+from vidrec_ros.papers import CentreFinder, PaperEstimator
+from vidrec_ros.recognition.tracks.manager import TrackManager
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS
 from vidrec_ros.settings import RecognizerSettings, TrackerSettings
-from vidrec_ros.tracking.tracker import Tracker
+from vidrec_ros.tracking.klt import Tracker
 
 MAX_GAP_NS = 2 * 10**9  # after a longer one, the earlier frames say nothing about this one
 
@@ -33,19 +32,19 @@ class Recognizer:
     ) -> None:
         self.model, self.settings = model, settings
         network = Network.from_model(model, settings.provider) if model.settings.uses_network else None
-        self._finder: Finder | CentreFinder
+        self._objects: TrackManager | CentreFinder
         if network and model.settings.finder == "search":
-            self._finder = Finder(model, settings, network, executor)
+            self._objects = TrackManager(model, settings, network, executor)
         else:
-            self._finder = CentreFinder(model, settings)
-        self._windows = Windows(model, settings, network)
+            self._objects = CentreFinder(model, settings)
+        self._papers = PaperEstimator(model, settings, network)
         self._tracker = Tracker(tracker)
         self._last: Frame | None = None
         self._elapsed_ns = 0
 
     def reset(self) -> None:
         """Forget all objects and trajectories."""
-        for part in (self._tracker, self._finder, self._windows):
+        for part in (self._tracker, self._objects, self._papers):
             part.reset()
         self._last = None
 
@@ -58,8 +57,8 @@ class Recognizer:
         self._last, frame = frame, replace(frame, stamp_ns=self._elapsed_ns)
         if tracks is None:
             tracks = self._tracker.update(frame)
-        objects = self._finder.update(frame, tracks, hints)
-        return sorted(self._windows.update(frame, tracks, objects), key=lambda found: -found.confidence)
+        objects = self._objects.update(frame, tracks, hints)
+        return sorted(self._papers.update(frame, tracks, objects), key=lambda found: -found.confidence)
 
     @staticmethod
     def _continues(last: Frame, frame: Frame) -> bool:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Camera
-from vidrec_ros.recordings.calibration import read_camera
+from vidrec_ros.recordings.camera_info import read_camera
 from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
-from vidrec_ros.recordings.tf import TransformBuffer, TransformError
 from vidrec_ros.recordings.topics import IMAGE_KINDS, INFO_KIND, Topic, choose_image_topic, choose_info_topic
 from vidrec_ros.settings import SourceSettings
+from vidrec_ros.tf.buffer import TransformBuffer, TransformError
 
 
 def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic], TransformBuffer]:

@@ -12,7 +12,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, Label
 from vidrec_ros.geometry import Array, Box, Camera, Pose
 from vidrec_ros.recordings.labels import Row, label_path, read_rows
-from vidrec_ros.recordings.tf import TransformBuffer
+from vidrec_ros.tf.buffer import TransformBuffer
 
 NOMINAL_PERIOD_NS = 10**9 // 30  # for frames that come without times
 Decoder = Callable[[], Array]

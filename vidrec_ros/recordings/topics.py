@@ -11,7 +11,7 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings.images import decode_image, encoding_of, is_depth
-from vidrec_ros.recordings.tf import frame_name, stamp_of
+from vidrec_ros.tf.buffer import frame_name, stamp_of
 
 IMAGE_KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_KIND = "sensor_msgs/msg/CameraInfo"

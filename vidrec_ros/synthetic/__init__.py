@@ -1,8 +1,8 @@
 """Generated objects, rendered with exact truth, for the demo, the tests and the benchmarks."""
 
-from vidrec_ros.synthetic.bags import write_bag, write_labels
 from vidrec_ros.synthetic.clip import Clip, Placed, Truth, arc, lens, orbit, place
 from vidrec_ros.synthetic.shapes import can, car, carton, mug
+from vidrec_ros.synthetic.writing import write_bag, write_labels
 
 __all__ = [
     "Clip",

@@ -25,7 +25,7 @@ class ObjectFile:
     object_frame: str = ""  # the TF frame that the object moves with
     fixed_frame: str = ""
     front_azimuth_deg: float = 0.0
-    symmetry: int | None = None  # as in TaughtClass; None: detect it
+    symmetry: int | None = None  # as in ObjectModel; None: detect it
     grasps: dict[str, Pose] = field(default_factory=dict)
 
 

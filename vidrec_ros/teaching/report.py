@@ -12,14 +12,14 @@ import numpy as np
 
 from vidrec_ros.geometry import Array, Viewpoint, unit
 from vidrec_ros.metrics import view_error
-from vidrec_ros.model import Model, TaughtClass
+from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, is_solid, unpack_views
 from vidrec_ros.recognition.gallery import coarsened
-from vidrec_ros.recognition.refinement import is_solid, settle
-from vidrec_ros.recognition.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
-from vidrec_ros.teaching.alignment import describe_views
-from vidrec_ros.teaching.gallery import too_alike
-from vidrec_ros.teaching.lesson import Lesson
-from vidrec_ros.teaching.selection import select_views
+from vidrec_ros.recognition.refinement.optimiser import settle
+from vidrec_ros.teaching.appearance.selection import select_views
+from vidrec_ros.teaching.appearance.templates import too_alike
+from vidrec_ros.teaching.poses.alignment import describe_views
+from vidrec_ros.teaching.scan import Scan
 
 COLUMNS, MAX_ROWS = 8, 200
 BANDS = {"low": 75, "middle": 45, "high": 20}  # zenith
@@ -34,30 +34,30 @@ class Report:
     sheet: Array  # BGR: a row of crops for each recording, with all but the object dimmed
 
 
-def report_on(model: Model, lessons: dict[str, list[Lesson]]) -> Report:
+def report_on(model: Model, scans: dict[str, list[Scan]]) -> Report:
     views, looks = {}, {}
     for label, taught in enumerate(model.classes):
         if gallery := model.shared.get("gallery"):
             rows = gallery["labels"] == label
             masked = gallery["tokens"][rows] * np.sqrt(gallery["coverage"][rows, :, None], dtype=np.float32)
             views[taught.name], look = unpack_views(taught.parts["views"]), coarsened(masked)
-        elif taught.name in lessons:
-            views[taught.name] = select_views(lessons[taught.name], taught.instances)[0]
+        elif taught.name in scans:
+            views[taught.name] = select_views(scans[taught.name], taught.instances)[0]
             look = describe_views(views[taught.name], None)
         else:
             continue
         looks[taught.name] = unit(look.reshape(len(look), -1))
     lines = []
-    for taught in (taught for taught in model.classes if taught.name in lessons):
+    for taught in (taught for taught in model.classes if taught.name in scans):
         own = views[taught.name]
         facts = [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
-        facts += [line for lesson in lessons[taught.name] for line in about_recording(lesson)]
+        facts += [line for scan in scans[taught.name] for line in about_recording(scan)]
         lines += [f"{taught.name}: {len(own)} views; {', '.join(taught.facts())}", *(f"  {fact}" for fact in facts)]
-    rows = [sheet_row(name, lesson) for name, group in lessons.items() for lesson in group]
+    rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group]
     return Report("\n".join(lines), np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]))
 
 
-def coverage(views: list[View], taught: TaughtClass) -> Iterator[str]:
+def coverage(views: list[View], taught: ObjectModel) -> Iterator[str]:
     if not have_angles(views):
         yield "no angles, so it reports view clusters; `vidrec inspect MODEL` draws the frames to give angles for"
         return
@@ -71,7 +71,7 @@ def coverage(views: list[View], taught: TaughtClass) -> Iterator[str]:
         yield f"missing {band} views (zenith {BANDS[band]}°) {where}"
 
 
-def held_out(views: list[View], taught: TaughtClass, looks: dict[str, Array], refined: bool) -> Iterator[str]:
+def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], refined: bool) -> Iterator[str]:
     """Some views, each matched against the rest without its neighbours or its own instance."""
     probes = np.unique(np.linspace(0, len(views) - 1, PROBES).astype(int))
     barred, directions = too_alike(views, taught.instances)[probes], directions_of(views)
@@ -81,7 +81,7 @@ def held_out(views: list[View], taught: TaughtClass, looks: dict[str, Array], re
     for probe, best, unusable in zip(probes, scores[taught.name].argmax(1), barred, strict=True):
         view, found = views[probe], views[best].viewpoint
         if refined and taught.instances == 1 and is_solid(views):
-            start = views[best].pose_in(view.gaze)
+            start = views[best].pose_in(view.virtual)
             fit = settle(view.as_frame(), start, views, directions * ~unusable[:, None], rough=True)[1]
             found = Viewpoint.from_pose(fit.pose)
         errors.append(math.degrees(view_error(found, view.viewpoint, taught.symmetry)))
@@ -93,18 +93,18 @@ def held_out(views: list[View], taught: TaughtClass, looks: dict[str, Array], re
             yield f"confused with {name} in {share:.0%} of held-out views"
 
 
-def about_recording(lesson: Lesson) -> Iterator[str]:
-    if calibration := lesson.calibration:
-        yield f"{lesson.recording.path.name}: {calibration.summary()}"
-    yield from (f"warning: {line}" for line in lesson.recording.warnings)
+def about_recording(scan: Scan) -> Iterator[str]:
+    if calibration := scan.calibration:
+        yield f"{scan.recording.path.name}: {calibration.summary()}"
+    yield from (f"warning: {line}" for line in scan.recording.warnings)
 
 
-def sheet_row(name: str, lesson: Lesson) -> Array:
+def sheet_row(name: str, scan: Scan) -> Array:
     row = np.zeros((VIEW_SIZE + 20, COLUMNS * VIEW_SIZE, 3), np.uint8)
-    for column, number in enumerate(np.unique(np.linspace(0, len(lesson.views) - 1, COLUMNS).astype(int))):
-        view = lesson.views[number]
+    for column, number in enumerate(np.unique(np.linspace(0, len(scan.views) - 1, COLUMNS).astype(int))):
+        view = scan.views[number]
         image = np.where(view.mask[..., None], view.image, view.image // 3)
         cv2.drawContours(image, cv2.findContours(view.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, (0, 255, 0))
         row[20:, column * VIEW_SIZE : (column + 1) * VIEW_SIZE] = image
-    cv2.putText(row, f"{name}/{lesson.recording.path.name}", (4, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))
+    cv2.putText(row, f"{name}/{scan.recording.path.name}", (4, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))
     return row

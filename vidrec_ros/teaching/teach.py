@@ -12,20 +12,20 @@ from typing import TypeVar
 
 from vidrec_ros.errors import Cancelled, VidrecError
 from vidrec_ros.features.learned import Network
-from vidrec_ros.geometry import about_z
-from vidrec_ros.model import Arrays, Model, TaughtClass
-from vidrec_ros.recognition.views import pack_views
+from vidrec_ros.geometry import Arrays, about_z
+from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.views import pack_views
+from vidrec_ros.papers import fit_class_parts, fit_shared_parts
 from vidrec_ros.recordings import find_recordings
 from vidrec_ros.settings import SourceSettings, TeachSettings
-from vidrec_ros.teaching.alignment import align
-from vidrec_ros.teaching.gallery import fit_gallery
-from vidrec_ros.teaching.learn import learn
-from vidrec_ros.teaching.lesson import Lesson, Progress, Step
+from vidrec_ros.teaching.appearance.selection import select_views
+from vidrec_ros.teaching.appearance.templates import fit_gallery
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
+from vidrec_ros.teaching.poses.alignment import align
 from vidrec_ros.teaching.report import Report, report_on
-from vidrec_ros.teaching.selection import select_views
-from vidrec_ros.teaching.symmetry import detect_symmetry
-from vidrec_ros.teaching.windows import fit_shared, teach_windows
+from vidrec_ros.teaching.scan import Progress, Scan, Step
+from vidrec_ros.teaching.scanning import learn
+from vidrec_ros.teaching.shape.symmetries import detect_symmetry
 
 MAX_CLASSES = 500
 Result = TypeVar("Result")
@@ -57,13 +57,13 @@ def teach(
     work = Work(jobs, progress)
     named = [(name, path) for name, paths in recordings.items() for path in paths]
     tasks = [(f"{name}/{path.name}", partial(learn, path, about[name], source, network)) for name, path in named]
-    lessons: dict[str, list[Lesson]] = {name: [] for name in recordings}
-    for (name, _), lesson in zip(named, work.run(tasks, until=0.7), strict=True):
-        lessons[name].append(lesson)
-    building = [(name, partial(_teach_class, name, lessons[name], about[name], settings, network)) for name in lessons]
+    scans: dict[str, list[Scan]] = {name: [] for name in recordings}
+    for (name, _), scan in zip(named, work.run(tasks, until=0.7), strict=True):
+        scans[name].append(scan)
+    building = [(name, partial(_teach_class, name, scans[name], about[name], settings, network)) for name in scans]
     classes = [*kept, *work.run(building, until=0.8)]
     [model] = work.run([("fitting the model", partial(_assemble, settings, classes, shared, jobs))], until=1.0)
-    return model, report_on(model, lessons)
+    return model, report_on(model, scans)
 
 
 def remove_classes(model: Model, names: Iterable[str]) -> Model:
@@ -108,7 +108,7 @@ class Work:
         return results
 
 
-def _check_classes(recordings: dict[str, list[Path]], kept: list[TaughtClass]) -> None:
+def _check_classes(recordings: dict[str, list[Path]], kept: list[ObjectModel]) -> None:
     if not recordings or len(recordings) + len(kept) > MAX_CLASSES:
         raise VidrecError(
             f"a model holds from 1 to {MAX_CLASSES} classes; this would have {len(recordings) + len(kept)}"
@@ -124,24 +124,24 @@ def _check_classes(recordings: dict[str, list[Path]], kept: list[TaughtClass]) -
 
 
 def _teach_class(
-    name: str, lessons: list[Lesson], about: ObjectFile, settings: TeachSettings, network: Network | None, step: Step
-) -> TaughtClass:
-    instances = align(lessons, network, step)
-    for lesson in lessons:
-        lesson.reframe(about_z(-math.radians(about.front_azimuth_deg)))
-    taught = TaughtClass(name, teach_windows(lessons, settings, network), instances, grasps=about.grasps)
-    views, taught.size = select_views(lessons, instances)
+    name: str, scans: list[Scan], about: ObjectFile, settings: TeachSettings, network: Network | None, step: Step
+) -> ObjectModel:
+    instances = align(scans, network, step)
+    for scan in scans:
+        scan.reframe(about_z(-math.radians(about.front_azimuth_deg)))
+    taught = ObjectModel(name, fit_class_parts(scans, settings, network), instances, grasps=about.grasps)
+    views, taught.size = select_views(scans, instances)
     if settings.finder == "search":
         taught.parts["views"] = pack_views(views)
-    taught.symmetry = detect_symmetry(lessons) if about.symmetry is None else about.symmetry
+    taught.symmetry = detect_symmetry(scans) if about.symmetry is None else about.symmetry
     return taught
 
 
 def _assemble(
-    settings: TeachSettings, classes: list[TaughtClass], shared: dict[str, Arrays], jobs: int, step: Step
+    settings: TeachSettings, classes: list[ObjectModel], shared: dict[str, Arrays], jobs: int, step: Step
 ) -> Model:
     """Fit the parts that depend on all classes."""
-    model = Model(settings, classes, shared | fit_shared(classes, settings))
+    model = Model(settings, classes, shared | fit_shared_parts(classes, settings))
     if settings.finder == "search":
         model.shared["gallery"] = fit_gallery(classes, Network.from_model(model), jobs, step)
     return model

@@ -1,0 +1,90 @@
+"""The model file: a zip of one JSON index and named arrays."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.files import replacing
+from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.settings import TeachSettings
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 2 * 2**30
+INDEX = "vidrec.json"
+
+
+def save_model(model: Model, path: Path | str) -> None:
+    """Write a zip of one JSON index and `.npy` arrays. The same model gives the same bytes."""
+    with replacing(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def store(value: Any) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w") as member:
+                np.lib.format.write_array(member, value, allow_pickle=False)
+            return {"$array": name}
+
+        index = {
+            "format_version": FORMAT_VERSION,
+            "settings": asdict(model.settings),
+            "classes": [vars(taught) for taught in model.classes],
+            "shared": model.shared,
+        }
+        archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(index, default=store))
+        _check_size(archive, path)
+
+
+def load_model(path: Path | str) -> Model:
+    """Read a model. Nothing in the file is run, and the zip's checksums catch damage."""
+    if not Path(path).is_file():
+        raise VidrecError(f"{path}: no such model file; make one with `vidrec train`")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(archive, path)
+            return _read_model(archive, path)
+    except VidrecError:
+        raise
+    except PermissionError as error:
+        raise VidrecError(f"{path}: may not be read; check its permissions") from error
+    except Exception as error:  # zipfile, json and NumPy each have several errors of their own for damage
+        raise VidrecError(f"{path}: is damaged, or is not a model; copy it again, or teach it again") from error
+
+
+def is_model(path: Path) -> bool:
+    """Whether the file starts as a model does, even if its end is missing."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
+def _check_size(archive: zipfile.ZipFile, path: Path | str) -> None:
+    if sum(member.file_size for member in archive.filelist) > MAX_MODEL_BYTES:
+        raise VidrecError(f"{path}: a model may hold at most {MAX_MODEL_BYTES >> 20} MiB; teach fewer classes")
+
+
+def _read_model(archive: zipfile.ZipFile, path: Path | str) -> Model:
+    def restore(entry: dict[str, Any]) -> Any:
+        if isinstance(name := entry.get("$array"), str):
+            with archive.open(name) as member:
+                return np.lib.format.read_array(member, allow_pickle=False)
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
+
+    text = archive.read(INDEX)
+    if (version := json.loads(text)["format_version"]) != FORMAT_VERSION:
+        way_out = "update vidrec_ros" if version > FORMAT_VERSION else "teach it again"
+        raise VidrecError(f"{path}: has model format {version}, and this version reads {FORMAT_VERSION}; {way_out}")
+    index = json.loads(text, object_hook=restore)
+    try:
+        settings = TeachSettings(**index["settings"])
+    except (TypeError, VidrecError) as error:
+        raise VidrecError(f"{path}: was taught with settings that this version lacks; update vidrec_ros") from error
+    return Model(settings, [ObjectModel(**taught) for taught in index["classes"]], index["shared"])

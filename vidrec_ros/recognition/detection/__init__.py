@@ -1,0 +1,1 @@
+"""Where an object is, its class, and roughly its pose."""

@@ -1,0 +1,1 @@
+"""One optimiser over a list of modalities."""

@@ -1,0 +1,33 @@
+"""What the optimiser asks of each source of evidence."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from vidrec_ros.geometry import Array
+
+
+class Measurement(NamedTuple):
+    offsets: Array  # (N,) pixels by which each place has moved in its direction
+    weights: Array  # (N,)
+    comparison: float  # of the whole image with the view, in the modality's own terms
+
+
+class Modality(Protocol):
+    """Shows how far an image, warped into a view, is out of place."""
+
+    places: Array  # (N, 2) pixels of the view
+    directions: Array  # (N, 2) unit vectors
+
+    def measure(self, image: Array, wide: bool) -> Measurement: ...
+
+
+def read_at(grid: Array, places: Array) -> Array:
+    return cv2.remap(grid, places.astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
+def gradient_of(plane: Array) -> Array:
+    return np.dstack([cv2.Sobel(plane, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))])

@@ -1,0 +1,118 @@
+"""Refine a pose against a taught view's geometry.
+
+The image is warped into the view through the view's depth. Whatever texture and outline are then out of place moves the
+pose. A small change of pose is a 6-vector about the object's own axes: position, then rotation.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import Array, Pose, Viewpoint, retract, transform
+from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
+from vidrec_ros.recognition.refinement.modality import Modality, read_at
+from vidrec_ros.recognition.refinement.region import RegionModality
+from vidrec_ros.recognition.refinement.texture import TextureModality
+from vidrec_ros.virtual_camera import sample
+
+# Weights, beside an outline point's pixel: of a radian of any turn, and of tilt.
+DAMPING, UPRIGHT = 30.0, 5000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    pose: Pose  # camera_from_object
+    information: Array  # 6x6, from this image alone
+    moved: float  # pixels of the view by which the last step moved the object
+    texture: float  # correlation with the view
+    outline: float  # the share of the outline that is where it should be
+    colour: float  # how far the hues are from the view's
+
+
+def is_grey(image: Array) -> bool:
+    samples = image[::16, ::16]
+    return bool((samples[..., 1:] == samples[..., :1]).all())
+
+
+class Surface:
+    """What refinement needs of one view. With a `grey` camera, or a grey view, both lose their colours."""
+
+    def __init__(self, view: View, grey: bool = False) -> None:
+        image = view.image
+        self._view, self._grid, self._grey = view, view.surface(), grey or is_grey(image)
+        self._region = RegionModality(self._tinted(image), view.mask)
+        self._modalities: list[Modality] = [TextureModality(self._tinted(image), view.mask), self._region]
+        places = np.vstack([modality.places for modality in self._modalities])
+        grid = self._grid.astype(np.float32).reshape(DEPTH_SIZE, DEPTH_SIZE, 3)
+        self._points = read_at(grid, (places[None] + 0.5) * DEPTH_SIZE / VIEW_SIZE - 0.5)[0].astype(float)
+        self._directions = np.vstack([modality.directions for modality in self._modalities])
+
+    def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
+        """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
+        image = self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
+        seen = transform(pose, self._points)
+        texture, region = measured = [modality.measure(image, wide) for modality in self._modalities]
+        visible = frame.bounds.contains(frame.lens.project(seen))
+        offsets = np.concatenate([one.offsets for one in measured])
+        weights = np.concatenate([one.weights for one in measured]) * visible
+
+        jacobian = self._jacobian(pose, seen)
+        damping, lean = np.diag([DAMPING / self._view.radius**2 / 10] * 3 + [DAMPING] * 3), np.zeros(6)
+        if up is not None:
+            x, y, _ = up @ pose[:3, :3]
+            lean[3:5] = -UPRIGHT * y, UPRIGHT * x
+            damping[[3, 4], [3, 4]] += UPRIGHT
+        misses = offsets
+        for outlier in (5.0, 3.0, 1.5, 1.0) if wide else (2.0, 1.0):
+            weighted = jacobian.T * (weights / (1 + (misses / outlier) ** 2))
+            information = weighted @ jacobian
+            change = np.linalg.solve(information + damping, weighted @ offsets + lean)
+            misses = offsets - jacobian @ change
+
+        rim = slice(len(texture.offsets), None)
+        return Fit(
+            retract(pose, change),
+            information,
+            moved=math.sqrt(np.mean((offsets - misses) ** 2)),
+            texture=texture.comparison,
+            outline=self._region.agreement(weights[rim], misses[rim], visible[rim]),
+            colour=region.comparison,
+        )
+
+    def _tinted(self, image: Array) -> Array:
+        return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if self._grey else image
+
+    def _jacobian(self, pose: Pose, seen: Array) -> Array:
+        """(measurements, 6): the pixels by which each moves with a change of pose."""
+        virtual = self._view.virtual_at(pose)
+        turned = seen @ virtual.rotation
+        depth = np.maximum(turned[:, 2:], 1e-6)
+        along = np.column_stack([self._directions, -np.sum(self._directions * turned[:, :2] / depth, 1)])
+        push = (along * (VIEW_SIZE / 2 / virtual.spread / depth)) @ (virtual.rotation.T @ pose[:3, :3])
+        turn = self._points[:, [1, 2, 0]] * push[:, [2, 0, 1]] - self._points[:, [2, 0, 1]] * push[:, [1, 2, 0]]
+        return np.hstack([push, turn])
+
+
+surface_of = lru_cache(64)(Surface)
+
+
+def settle(
+    frame: Frame, pose: Pose, views: Sequence[View], directions: Array, rough: bool, up: Array | None = None
+) -> tuple[View, Fit]:
+    """Step, each time against the nearest view, until the pose stands still. A view with a zero direction is unused."""
+    grey, unused = is_grey(frame.image), ~directions.any(1)
+    for step in range(8 if rough else 3):
+        view = views[int(np.argmax(directions @ Viewpoint.from_pose(pose).direction - 2 * unused))]
+        fit = surface_of(view, grey).step(frame, pose, step == 1 or (rough and step == 0), up)
+        pose = fit.pose
+        hopeless = step >= 2 and fit.texture < 0.25 and fit.outline < 0.3
+        if hopeless or fit.moved < (0.4 if rough else 0.9):
+            break
+    return view, fit

@@ -1,0 +1,145 @@
+"""The default preset's finder: search now and then, and follow what was found in between."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
+from itertools import count
+
+from vidrec_ros.features.learned import Network
+from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.geometry import Box
+from vidrec_ros.objects.model import Model
+from vidrec_ros.recognition.detection.fitting import refined
+from vidrec_ros.recognition.detection.search import Search
+from vidrec_ros.recognition.detection.verification import look_again
+from vidrec_ros.recognition.gallery import Gallery
+from vidrec_ros.recognition.hypothesis import PoseHypothesis
+from vidrec_ros.recognition.occupancy import collide, mask_of
+from vidrec_ros.recognition.tracks.changes import fresh_parts
+from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
+from vidrec_ros.recognition.tracks.track import ObjectTrack
+from vidrec_ros.settings import RecognizerSettings
+
+FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
+# Between searches: after an object is lost or put down, once something new is in view, and when nothing changes.
+URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 360_000_000, 1_200_000_000
+SUDDEN = 30  # pixels of a mask
+MAX_OBJECTS = 20
+LOOKS_PER_FRAME = 1  # with the network, at 30 Hz; more when frames are further apart
+PERIOD_NS = 33_000_000
+
+
+class TrackManager:
+    def __init__(self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | None) -> None:
+        self._gallery = Gallery.from_model(model, network)
+        self._settings, self._executor, self._ids = settings, executor, count()
+        # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
+        self._alone = settings.window == 1 and executor is None
+        self._pending: Future[list[PoseHypothesis]] | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self._search = Search(self._gallery, self._alone)
+        self._objects: list[ObjectTrack] = []
+        self._last: Moment | None = None
+        self._searched: Moment | None = None
+        if self._pending:
+            self._pending.cancel()
+        self._pending = None
+        self._fresh_area = 0
+        self._eventful = False  # an object has been lost since the last search began
+
+    def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
+        now = Moment(frame, tracks)
+        if self._alone:
+            self._objects = []
+        if self._last:
+            self._follow(self._last, now)
+        self._last = now
+        hints = [hint for hint in hints if hint.intersection(frame.bounds).area >= 1][:MAX_OBJECTS]
+        for hint in hints:
+            self._take_hint(frame, hint)
+        if not (hints and self._alone):
+            self._search_if_due(now)
+        self._objects = [one for one in self._objects if one.accepted or one.is_seen(frame)]
+        return [one.report(frame) for one in self._seen(frame)]
+
+    def _seen(self, frame: Frame) -> list[ObjectTrack]:
+        return [one for one in self._objects if one.is_seen(frame)]
+
+    def _follow(self, last: Moment, now: Moment) -> None:
+        frame, were_seen = now.frame, self._seen(last.frame)
+        self._objects = [one for one in self._objects if frame.stamp_ns - one.seen_ns < FORGET_NS]
+        looks = max(LOOKS_PER_FRAME, (frame.stamp_ns - last.frame.stamp_ns) // PERIOD_NS)
+        for one in sorted(self._objects, key=lambda one: one.looked_ns):
+            one.carry(last, now)
+            looks -= one.accepted and one.measure(frame, last.frame, may_look=looks > 0)
+        seen = sorted(self._seen(frame), key=lambda one: -one.hypothesis.evidence)
+        for number, one in enumerate(seen):
+            better = (other.hypothesis for other in seen[:number] if other in self._objects)
+            if any(collide(frame, one.hypothesis, other) for other in better):
+                self._objects.remove(one)
+        self._eventful |= any(one.accepted and not one.is_seen(frame) for one in were_seen)
+
+    def _take_hint(self, frame: Frame, hint: Box) -> None:
+        if not any(one.hypothesis.sure and one.hypothesis.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
+            self._adopt(frame, self._search.in_hint(frame, hint, any_roll=self._executor is None))
+
+    def _search_if_due(self, now: Moment) -> None:
+        frame, fresh = now.frame, None
+        if self._pending and self._pending.done() and self._searched:
+            late, self._pending = self._pending.result(), None
+            for hypothesis in late:
+                self._catch_up(hypothesis, self._searched, now)
+        if self._searched and not self._alone:
+            since = frame.stamp_ns - self._searched.frame.stamp_ns
+            if self._pending or since < URGENT_NS:
+                return
+            fresh = fresh_parts(self._searched, now, mask_of(frame, [one.hypothesis for one in self._seen(frame)]))
+            # The camera's motion uncovers things by degrees. What comes all at once was put there.
+            sudden, self._fresh_area = fresh.sum() - self._fresh_area > SUDDEN, fresh.sum()
+            urgent = sudden or self._eventful or self._search.unfinished
+            if not (urgent or since >= (SOONEST_NS if fresh.any() else LATEST_NS)):
+                return
+        self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
+        sure = [one.hypothesis for one in self._seen(frame) if one.hypothesis.sure and not one.doubtful]
+        doubtful = [one.hypothesis for one in self._seen(frame) if one.doubtful]
+        # Each search reconsiders only the first few.
+        self._objects = self._objects[1:] + self._objects[:1]
+        if self._executor:
+            self._pending = self._executor.submit(self._search.run, frame, sure, doubtful, fresh)
+        else:
+            for hypothesis in self._search.run(frame, sure, doubtful, fresh):
+                self._adopt(frame, hypothesis)
+
+    def _catch_up(self, hypothesis: PoseHypothesis, then: Moment, now: Moment) -> None:
+        """Bring a result from an earlier frame up to this one. It counts only if it holds here too."""
+        metric = self._gallery.is_exact(hypothesis.label) and self._gallery.classes[hypothesis.label].size
+        motion = motion_of(hypothesis, then, now, by_tf(then.frame, now.frame, 1.0) if metric else None)
+        if (moved := hypothesis.carried(motion)).is_within(frame := now.frame):
+            fresh = (
+                refined(self._gallery, frame, moved, rough=True)
+                if moved.fit
+                else look_again(self._gallery, frame, moved)
+            )
+            if fresh.accepted:
+                self._adopt(frame, fresh)
+                return
+        self._eventful = True
+
+    def _adopt(self, frame: Frame, hypothesis: PoseHypothesis) -> None:
+        colliding = [one for one in self._seen(frame) if collide(frame, hypothesis, one.hypothesis)]
+        # A doubtful object takes the outcome of its own reconsideration, even if that is weaker.
+        firm = (one for one in colliding if not (one.doubtful and one.hypothesis.label == hypothesis.label))
+        if len(self._seen(frame)) >= MAX_OBJECTS or any(one.hypothesis.evidence >= hypothesis.evidence for one in firm):
+            return
+        box = hypothesis.box(frame)
+        hidden = [one for one in self._objects if not one.is_seen(frame)]
+        earlier = [one for one in colliding + hidden if one.hypothesis.label == hypothesis.label]
+        same = max(earlier, key=lambda one: one.hypothesis.box(frame).iou(box), default=None)
+        if same and same.hypothesis.box(frame).iou(box) > 0.1:
+            same.take(hypothesis, frame)
+        else:
+            self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self._settings))
+        self._objects = [one for one in self._objects if one is same or one not in colliding]

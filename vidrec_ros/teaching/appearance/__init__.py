@@ -1,0 +1,1 @@
+"""Step 4: from views to what the search compares with."""

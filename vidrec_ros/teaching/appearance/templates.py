@@ -1,0 +1,141 @@
+"""Fit the gallery to all classes' views, and measure on held-out views what scores to expect."""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vidrec_ros.features.learned import PATCH, Network
+from vidrec_ros.features.vectors import fit_whitening
+from vidrec_ros.geometry import Array, Arrays, unit
+from vidrec_ros.objects.model import ObjectModel
+from vidrec_ros.objects.views import View, directions_of, have_angles, is_solid, unpack_views
+from vidrec_ros.recognition.gallery import COARSE_STEPS, GRID, TOKEN_STEPS, Templates, coarsened
+from vidrec_ros.recognition.refinement.optimiser import Surface
+from vidrec_ros.teaching.appearance.backgrounds import clutter, plain, renderings, shuffled
+from vidrec_ros.teaching.scan import Step
+from vidrec_ros.teaching.shape.symmetries import find_near_symmetries
+
+DIMENSIONS, WORDS, PROTOTYPES = 128, 128, 24
+SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
+UPRIGHT_VIEWS = 20
+SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
+TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
+HELD_OUT = math.radians(8)  # a view is tested against those at least this far from it
+
+
+class Scenes(NamedTuple):
+    """(N, 384) tokens of the network's own, from made-up scenes of one class."""
+
+    own: Array
+    background: Array
+    upright: Array  # of a few whole views
+
+
+def fit_gallery(classes: list[ObjectModel], network: Network, jobs: int, step: Step) -> Arrays:
+    def scenes_of(label: int) -> Scenes:
+        step(0.3 * label / len(classes))
+        return make_scenes(unpack_views(classes[label].parts["views"]), network)
+
+    def whiten(tokens: Array) -> Array:
+        return unit((tokens.reshape(-1, len(mean)) - mean) @ whitening).reshape(*tokens.shape[:-1], -1)
+
+    def arrays_of(label: int) -> Arrays:
+        step(0.3 + 0.7 * label / len(classes))
+        rng, views = np.random.default_rng(0), unpack_views(classes[label].parts["views"])
+        rendered = np.array([whiten(rendered_tokens(rng, view, network)) for view in views])
+        return fit_class(label, views, classes[label].instances, rendered, whiten(scenes[label].own))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        scenes = list(pool.map(scenes_of, range(len(classes))))
+        mean, whitening = whitening_of(scenes)
+        parts = list(pool.map(arrays_of, range(len(classes))))
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
+    return arrays | {"words": np.vstack([arrays["words"], background[None]]), "mean": mean, "whitening": whitening}
+
+
+def rendered_tokens(rng: np.random.Generator, view: View, network: Network) -> Array:
+    """(3, GRID * GRID, 384)."""
+    return np.array([network.tokens(image).reshape(GRID * GRID, -1) for image in renderings(rng, view)])
+
+
+def make_scenes(views: list[View], network: Network) -> Scenes:
+    rng, own, background = np.random.default_rng(0), [], []
+    for number in range(SCENES):
+        image, mask = shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH))
+        cover, scene = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA), network.tokens(image)
+        own.append(scene[cover >= min(0.5, cover.max())])
+        background.append(scene[cover == 0])
+    upright = [row for view in views[:: 1 + len(views) // UPRIGHT_VIEWS] for row in rendered_tokens(rng, view, network)]
+    return Scenes(*(np.vstack(tokens).astype(np.float16) for tokens in (own, background, upright)))
+
+
+def whitening_of(scenes: list[Scenes]) -> tuple[Array, Array]:
+    rng, count = np.random.default_rng(0), 1 + 20000 // len(scenes)
+    samples = [rng.permutation(np.vstack([*scene, scene.upright]))[:count] for scene in scenes]
+    return fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS)
+
+
+def fit_class(label: int, views: list[View], instances: int, rendered: Array, in_scenes: Array) -> Arrays:
+    """This class's rows of the gallery's arrays, from whitened tokens."""
+    coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
+    templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_near_symmetries(views))
+    inner = unit(np.random.default_rng(0).permutation(templates.tokens[coverage > 0.5])[: len(in_scenes)])
+    layouts = unit(coarsened(templates.tokens * np.sqrt(coverage)[..., None]).reshape(len(views), -1))
+    coarse = unit(coarsened(templates.whole.reshape(templates.tokens.shape)).reshape(len(views), -1))
+    return {
+        "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
+        "coverage": (coverage * 255).round().astype(np.uint8),
+        "coarse": np.clip(coarse * COARSE_STEPS, -127, 127).round().astype(np.int8),
+        "labels": np.full(len(views), label),
+        "twins": templates.near_symmetries,
+        "twin_labels": np.full(len(templates.near_symmetries), label),
+        "words": centres(np.vstack([in_scenes, inner]), WORDS)[None],
+        "prototypes": centres(layouts, PROTOTYPES)[None],
+        "typical": np.array([typical_appearance(templates, rendered[:, -1], instances)]),
+        "typical_texture": np.array([typical_texture(templates)]),
+    }
+
+
+def centres(vectors: Array, count: int) -> Array:
+    """Spherical k-means."""
+    vectors = np.random.default_rng(0).permutation(vectors)[:6000]
+    found = vectors[np.arange(count) % len(vectors)]
+    for _ in range(6):
+        members = np.eye(count, dtype=np.float32)[(vectors @ found.T).argmax(1)]
+        found = unit(members.T @ vectors + 1e-3 * found)
+    return found.astype(np.float16)
+
+
+def too_alike(views: list[View], instances: int) -> Array:
+    """(V, V): the pairs that make no fair test, being of one instance of a category or else neighbours."""
+    recordings, directions = np.array([view.recording for view in views]), directions_of(views)
+    if instances > 1:
+        return recordings[:, None] == recordings
+    if have_angles(views):
+        return directions @ directions.T > math.cos(HELD_OUT)
+    return np.abs(np.subtract.outer(*[np.arange(len(views))] * 2)) <= len(views) // 50
+
+
+def typical_appearance(templates: Templates, in_clutter: Array, instances: int) -> float:
+    scores = in_clutter.reshape(len(in_clutter), -1) @ templates.whole.T - 2 * too_alike(templates.views, instances)
+    typical = np.median([templates.appearance(*pair) for pair in zip(in_clutter, scores.argmax(1), strict=True)])
+    return float(np.clip(typical, *TYPICAL_RANGE))
+
+
+def typical_texture(templates: Templates) -> float:
+    """How well neighbouring views correlate once warped onto each other. Zero: they are flat and cannot be."""
+    if not is_solid(templates.views):
+        return 0.0
+    correlations = []
+    for number in np.linspace(0, len(templates.views) - 1, 16).astype(int):
+        view, cosines = templates.views[number], templates.directions @ templates.directions[number]
+        usable = (templates.recordings == view.recording) & (cosines < math.cos(HELD_OUT))
+        other = templates.views[np.argmax(cosines + 2 * usable)]
+        correlations.append(Surface(other).step(view.as_frame(), view.pose).texture)
+    return max(0.05, float(np.median(correlations)))

@@ -1,0 +1,1 @@
+"""Step 1: where the camera was for each frame."""

@@ -1,0 +1,113 @@
+"""Bring a class's recordings into the first one's object frame, however each stood."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.features.boxes import describe_box
+from vidrec_ros.features.learned import Network
+from vidrec_ros.geometry import Array, Box, Pose, about_z, invert, retract, turn_between, unit
+from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of
+from vidrec_ros.recognition.gallery import to_crop_size
+from vidrec_ros.recognition.refinement.optimiser import settle
+from vidrec_ros.recognition.tracks.fusion import changes_from
+from vidrec_ros.teaching.appearance.backgrounds import blend
+from vidrec_ros.teaching.poses.paths import spread_out
+from vidrec_ros.teaching.scan import Scan, Step
+
+PROBES, MIN_VOTES = 32, 3
+SAME_TURN, SAME_PLACE = math.radians(6), 0.12  # between votes; the latter as a share of the object's radius
+NEAR = math.radians(16)  # between views that can be compared
+MAX_GAP = math.radians(75)  # in azimuth, of recordings that show a category from all round
+MIN_LIKENESS = 0.12
+
+
+def describe_views(views: list[View], network: Network | None) -> Array:
+    """(V, D) descriptors of the object on grey."""
+    descriptors = []
+    for view in views:
+        frame = view.as_frame()
+        frame.image[:] = blend(frame.image, view.mask.astype(np.float32), np.full_like(frame.image, 110))
+        if network:
+            descriptors.append(network.tokens(to_crop_size(frame.image)).ravel())
+        else:
+            descriptors.append(describe_box("sift", frame, Box(0, 0, VIEW_SIZE, VIEW_SIZE), None))
+    return np.array(descriptors)
+
+
+def align(scans: list[Scan], network: Network | None, step: Step) -> int:
+    """Reframe the scans, and return how many different objects they show. Labelled angles are kept."""
+    solid = [scan for scan in scans if scan.solid]
+    if len(solid) < 2:
+        return len(scans)
+    looks = {scan: describe_views(scan.views, network) for scan in solid}
+    looks = {scan: unit(look - look.mean(0)) for scan, look in looks.items()}
+    placed, waiting, instances = solid[:1], solid[1:], 1
+    untried = [(solid[0], scan) for scan in waiting]
+    while waiting:
+        step(len(placed) / len(solid))
+        if untried:
+            old, scan = untried.pop(0)
+            if scan not in waiting or (change := same_object(old, scan, looks[scan] @ looks[old].T)) is None:
+                continue
+        else:
+            scan, instances = waiting[0], instances + 1
+            change = np.eye(4) if scan.labelled else same_heading(placed, scan, looks)
+        if not scan.labelled:
+            scan.reframe(change)
+        waiting.remove(scan)
+        placed.append(scan)
+        untried += [(scan, other) for other in waiting]
+    return instances + len(scans) - len(solid)
+
+
+def same_object(old: Scan, new: Scan, likeness: Array) -> Pose | None:
+    """old_from_new, if enough of the new views fit the old ones' geometry and agree on it."""
+    directions, votes = directions_of(old.views), []
+    for probe in spread_out(directions_of(new.views), PROBES, 0):
+        view, start = new.views[probe], old.views[likeness[probe].argmax()]
+        _, fit = settle(view.as_frame(), start.pose_in(view.virtual), old.views, directions, rough=True)
+        if fit.texture > 0.6 and fit.outline > 0.3 and fit.colour < 0.2:
+            votes.append(invert(fit.pose) @ view.pose)
+    radius = old.views[0].radius
+
+    def agreeing(vote: Pose) -> list[Pose]:
+        near = (other for other in votes if math.dist(vote[:3, 3], other[:3, 3]) < SAME_PLACE * radius)
+        return [other for other in near if turn_between(vote, other) < SAME_TURN]
+
+    best = max(map(agreeing, votes), key=len, default=[])
+    # An object of another size fits too, but only by seeming nearer, which moves its origin.
+    if len(best) < MIN_VOTES or np.linalg.norm(best[0][:3, 3]) > 0.4 * radius:
+        return None
+    return retract(best[0], np.median(changes_from(best[0], np.array(best)), 0))
+
+
+def same_heading(placed: list[Scan], new: Scan, looks: dict[Scan, Array]) -> Pose:
+    """The turn about z after which another member of the category looks most like the earlier ones."""
+    old = np.vstack([directions_of(scan.views) for scan in placed])
+    azimuths = np.sort(np.arctan2(old[:, 1], old[:, 0]))
+    # Part of an object may be the unseen back of the same one, and no turn would be right.
+    if np.diff(azimuths, append=azimuths[0] + math.tau).max() > MAX_GAP:
+        raise unaligned(placed[0], new, "they share no view of one object")
+    likeness, directions = looks[new] @ np.vstack([looks[scan] for scan in placed]).T, directions_of(new.views)
+
+    def fit(turn: Pose) -> float:
+        closeness = np.maximum(directions @ turn[:3, :3].T @ old.T - math.cos(NEAR), 0)
+        return float((likeness * closeness).sum() / (closeness.sum() + 1e-9))
+
+    turns = [about_z(angle) for angle in np.radians(np.arange(0, 360, 2))]
+    fits = np.array([fit(turn) for turn in turns])
+    if fits.max() < MIN_LIKENESS:
+        raise unaligned(placed[0], new, "they look unlike at every heading")
+    # Where the look can hardly tell, trust that they stood alike.
+    return turns[0 if fits[0] > 0.93 * fits.max() else fits.argmax()]
+
+
+def unaligned(first: Scan, new: Scan, reason: str) -> VidrecError:
+    return VidrecError(
+        f"{new.recording.path}: cannot be aligned to {first.recording.path.name}: {reason}; let the arcs of one "
+        "object overlap by 30°, circle a category's first member fully, or give angles in a label file"
+    )

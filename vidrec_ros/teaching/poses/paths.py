@@ -1,0 +1,50 @@
+"""Paths around an object: the one to fly, and the one that was flown."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, nearest_point, rigid, unit
+
+LOWEST, HIGHEST, TURNS = math.radians(78), math.radians(10), 3
+LOOKING_AT = math.radians(22)  # how far off its axis a camera may have the point that it circles
+
+
+def look_at_poses(centre: Array, distance: float, count: int) -> list[Pose]:
+    """fixed_from_camera along a spiral from low to high, each looking at the centre."""
+    shares = np.linspace(0, 1, count)
+    spiral = (Viewpoint(share * TURNS * math.tau, LOWEST + share * (HIGHEST - LOWEST)) for share in shares)
+    return [rigid(np.eye(3), centre) @ invert(viewpoint.upright_camera(distance)) for viewpoint in spiral]
+
+
+def circled_point(cameras: Array) -> tuple[Array, Array]:
+    """The point that most of (N, 4, 4) cameras look at, and which of them do."""
+    eyes, axes = cameras[:, :3, 3], cameras[:, :3, 2]
+    # A pause must not outvote the rest of the path.
+    steps = np.linalg.norm(np.diff(eyes, axis=0, prepend=eyes[:1]), axis=1) + 1e-9
+    weights = travel = np.minimum(steps, np.quantile(steps, 0.9))
+    for _ in range(20):
+        centre = nearest_point(eyes, axes, weights)[0]
+        off_axis = np.arccos(np.clip(np.sum(unit(centre - eyes) * axes, 1), -1, 1))
+        weights = travel / (1 + (off_axis / math.radians(6)) ** 2) ** 2
+    return centre, off_axis < LOOKING_AT
+
+
+def spread_out(directions: Array, count: int, spacing: float) -> Array:
+    """The indices of at most `count` unit vectors, as far apart as can be, and at least `spacing`."""
+    chosen, nearest = [0], directions @ directions[0]
+    while len(chosen) < count and nearest.min() < math.cos(spacing):
+        chosen.append(int(nearest.argmin()))
+        nearest = np.maximum(nearest, directions @ directions[chosen[-1]])
+    return np.array(chosen)
+
+
+def in_steps(directions: Array, step: float) -> Array:
+    """The indices at which a path of unit vectors has turned by `step` since the last one."""
+    chosen = [0]
+    for index, direction in enumerate(directions):
+        if direction @ directions[chosen[-1]] < math.cos(step):
+            chosen.append(index)
+    return np.array(chosen)

@@ -1,0 +1,90 @@
+"""One recording to one scan, by the way that its TF and labels allow."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from vidrec_ros.errors import Cancelled, VidrecError
+from vidrec_ros.features.learned import Network
+from vidrec_ros.geometry import UP, Viewpoint, about_z, quaternion_of, rigid, rotation_between
+from vidrec_ros.recordings import Recording, open_recording
+from vidrec_ros.settings import SourceSettings
+from vidrec_ros.teaching.object_file import NAME, ObjectFile
+from vidrec_ros.teaching.posed import MIN_ARC, camera_path, is_circled, scan_posed
+from vidrec_ros.teaching.poses.paths import circled_point
+from vidrec_ros.teaching.scan import Scan, Step
+from vidrec_ros.teaching.unposed import scan_unposed
+from vidrec_ros.tf.buffer import TransformError
+
+LABELS_AGREE = math.radians(5)
+UPRIGHT_FRAME = "vidrec upright"  # no TF frame has a space in its name
+
+
+def learn(path: Path, about: ObjectFile, source: SourceSettings, network: Network | None, step: Step) -> Scan:
+    recording = _open(path, about, source)
+    angles = {index: label.viewpoint for index, label in recording.labels.items() if label.viewpoint}
+    boxes = {index: label.box for index, label in recording.labels.items() if label.box}
+    if not is_circled(recording):
+        if recording.fixed_frame and not angles:
+            raise VidrecError(
+                f"{path}: the camera turns by less than {math.degrees(MIN_ARC):.0f}° in {recording.fixed_frame!r}; "
+                f"circle the object, name a turntable's frame as object_frame in {NAME}, or give angles in a label file"
+            )
+        return scan_unposed(recording, network, step)
+    try:
+        scan = scan_posed(recording, network, step)
+        if not angles or _turn_to(scan, angles):
+            scan.boxes |= boxes
+            return scan
+        recording.warn("its labels contradict its TF; the labels are used, so there is no metric pose")
+    except VidrecError as error:
+        if isinstance(error, Cancelled) or not boxes:
+            raise
+        recording.warn(f"taught from its boxes, with no metric pose: {str(error).removeprefix(f'{path}: ')}")
+    scan = scan_unposed(recording, network, step)
+    if not angles:
+        indices, cameras = camera_path(recording)
+        offsets = cameras[:, :3, 3] - circled_point(cameras)[0]
+        scan.viewpoints = dict(zip(indices.tolist(), map(Viewpoint.from_direction, offsets), strict=True))
+    return scan
+
+
+def _open(path: Path, about: ObjectFile, source: SourceSettings) -> Recording:
+    source = replace(source, fixed_frame=about.fixed_frame or source.fixed_frame)
+    recording = open_recording(path, replace(source, fixed_frame=about.object_frame or source.fixed_frame))
+    if about.object_frame:
+        if not recording.fixed_frame:
+            raise VidrecError(f"{path}: object_frame cannot be used: {recording.why_no_tf}")
+        _stand_upright(recording, recording.fixed_frame, source.fixed_frame)
+    return recording
+
+
+def _stand_upright(recording: Recording, carrier: str, fixed_frame: str) -> None:
+    """Teach in the carrier's frame, tilted so that z is up at the start: a gripper's z seldom is."""
+    try:
+        room = recording.tf.fixed_frame(recording.frame_id, fixed_frame)
+    except TransformError:
+        return  # a tree that hangs from the camera, as a marker detector's does, doesn't know which way is up
+    poses = (recording.tf.find(carrier, room, stamp) for stamp in recording.stamps)
+    if (carrier_from_room := next((pose for pose in poses if pose is not None), None)) is None:
+        return
+    tilt = rigid(rotation_between(UP, carrier_from_room[:3, 2]))
+    recording.tf.add(carrier, UPRIGHT_FRAME, 0, [0, 0, 0, *quaternion_of(tilt)], static=True)
+    recording.fixed_frame = UPRIGHT_FRAME
+
+
+def _turn_to(scan: Scan, angles: dict[int, Viewpoint]) -> bool:
+    """Turn the object frame about z to fit the labels, if they then agree with TF."""
+    if not (both := sorted(angles.keys() & scan.viewpoints)):
+        return False
+    given, found = (np.array([source[index].direction for index in both]) for source in (angles, scan.viewpoints))
+    turn = about_z(float(np.angle(np.sum((given[:, :2] @ (1, 1j)) * (found[:, :2] @ (1, -1j))))))
+    if np.median(np.sum(given * (found @ turn[:3, :3].T), 1)) < math.cos(LABELS_AGREE):
+        return False
+    scan.reframe(turn)
+    scan.viewpoints |= angles
+    return True

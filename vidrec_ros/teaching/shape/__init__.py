@@ -1,0 +1,1 @@
+"""Step 3: from masks to a mesh and its symmetries."""

@@ -1,0 +1,1 @@
+"""Transforms over time, without ROS."""
