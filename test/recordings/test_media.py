@@ -1,5 +1,6 @@
 import struct
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +9,6 @@ from PIL import Image
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings import find_recordings, open_recording
-from vidrec_ros.recordings.mp4 import mp4_rotation
 
 
 def write_video(path, count=8, codec="mp4v"):
@@ -41,23 +41,21 @@ def test_a_phone_video_is_turned_upright(matrix, turns, tmp_path):
     assert difference(next(open_recording(video).frames()).image, np.rot90(picture(), turns)) < 5
 
 
-def test_the_rotation_is_found_behind_large_boxes_and_a_sound_track(tmp_path):
-    def box(name, content):
-        return struct.pack(">I4s", 8 + len(content), name) + content
-
-    def track(matrix, width):
-        a, b, c, d = (entry << 16 for entry in matrix)
-        return box(
-            b"trak", box(b"tkhd", bytes(52) + struct.pack(">11i", a, b, 0, c, d, 0, 0, 0, 1 << 30, width, width))
-        )
-
-    media = struct.pack(">I4sQ", 1, b"mdat", 24) + b"moovtkhd"
-    content = box(b"wide", b"") + media + box(b"moov", track((1, 0, 0, 1), 0) + track((0, 1, -1, 0), 64 << 16))
-    (video := tmp_path / "phone.mov").write_bytes(content)
-    assert mp4_rotation(video) == cv2.ROTATE_90_CLOCKWISE
-    for length in range(len(content)):
+def test_the_picture_is_found_and_turned_behind_a_sound_track(tmp_path):
+    with av.open(str(video := tmp_path / "phone.mov"), "w") as container:
+        sound, pictures = container.add_stream("aac", 8000), container.add_stream("mpeg4", 25, width=64, height=48)
+        silence = av.AudioFrame.from_ndarray(np.zeros((2, 1024), np.float32), "fltp")
+        silence.sample_rate = 8000
+        container.mux(sound.encode(silence) + sound.encode())
+        container.mux(pictures.encode(av.VideoFrame.from_ndarray(picture(), "bgr24")) + pictures.encode())
+    content = bytearray(video.read_bytes())
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)
+    video.write_bytes(content)
+    assert difference(next(open_recording(video).frames()).image, np.rot90(picture(), -1)) < 5
+    for length in range(0, content.index(b"moov"), 37):
         video.write_bytes(content[:length])
-        assert mp4_rotation(video) is None
+        with pytest.raises(VidrecError, match="damaged"):
+            open_recording(video)
 
 
 def test_a_video_cut_short_gives_its_start(tmp_path):

@@ -14,13 +14,11 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 
 def principal_axes(descriptors: Array, count: int) -> tuple[Array, Array]:
-    """The mean and the (D, count) leading axes, by randomised subspace iteration."""
+    """The mean and the (D, count) leading axes."""
+    from sklearn.utils.extmath import randomized_svd  # it takes long to load, and only teaching needs it
+
     mean = descriptors.mean(0)
-    centred = descriptors - mean
-    basis = np.random.default_rng(0).standard_normal((len(centred), count + 10), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
-    return mean, np.linalg.svd(basis.T @ centred, full_matrices=False)[2][:count].T
+    return mean, randomized_svd(descriptors - mean, count, n_iter=3, random_state=0)[2].T
 
 
 def fit_whitening(samples: Array, dimensions: int) -> tuple[Array, Array]:

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
+import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array
 from vidrec_ros.recordings.images import check_size, decode_file
-from vidrec_ros.recordings.mp4 import mp4_rotation
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".3gp", ".wmv", ".ogv")
+_ANTICLOCKWISE = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Images(Recording):
@@ -43,41 +45,57 @@ class Video(Recording):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._rotation = mp4_rotation(path)
-        with self._capture() as capture:
-            rate, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        with self._stream() as stream:
+            rate, promised = stream.average_rate or stream.guessed_rate or 0, stream.frames
             try:
-                check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+                check_size(stream.width, stream.height)
             except VidrecError as error:
                 raise VidrecError(f"{path}: {error}") from error
-            capture.set(cv2.CAP_PROP_FORMAT, -1)  # count packets without decoding: a header's count is often a guess
-            count = sum(1 for _ in iter(capture.grab, False))
-        if not count:
+            # A header's count is often a guess. A trimmed video keeps packets that it doesn't show.
+            shown = [not packet.is_discard for packet in stream.container.demux(stream) if packet.size]
+        if not any(shown):
             raise VidrecError(f"{path}: the video has no frames; copy or record it again")
-        if count < 0.95 * promised - 1:
-            self.warn(f"the video may be cut short: {count} of {promised:.0f} frames are there")
+        if len(shown) < 0.95 * promised - 1:
+            self.warn(f"the video may be cut short: {len(shown)} of {promised} frames are there")
         period = round(1e9 / rate) if 0.01 < rate < 1000 else NOMINAL_PERIOD_NS
-        self.stamps = range(0, count * period, period)
+        self.stamps = range(0, sum(shown) * period, period)
 
     @contextmanager
-    def _capture(self) -> Iterator[cv2.VideoCapture]:
-        # An absolute path, or FFmpeg takes what stands before a colon for a protocol.
-        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+    def _stream(self) -> Iterator[Any]:
+        import av  # it takes long to load, and bags don't need it
+
         try:
-            if not capture.isOpened():
-                raise VidrecError(f"{self.path}: is damaged, or is no bag, video or image; copy or record it again")
-            capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, int(self._rotation is None))
-            yield capture
-        finally:
-            capture.release()
+            # An absolute path, or FFmpeg takes what stands before a colon for a protocol.
+            with av.open(str(self.path.resolve()), metadata_errors="replace") as container:
+                if not (container.streams.video and container.streams.video[0].codec_context):
+                    raise VidrecError(f"{self.path}: holds no video that can be decoded; convert it to H.264")
+                yield container.streams.video[0]
+        except av.FFmpegError as error:
+            raise VidrecError(
+                f"{self.path}: is damaged, or is no bag, video or image; copy or record it again"
+            ) from error
 
     def _decoders(self) -> Iterator[Decoder]:
-        with self._capture() as capture:
+        with self._stream() as stream:
+            pictures = _pictures(stream)
             for _ in self.stamps:
-                yield partial(_retrieve, capture, capture.grab(), self._rotation)
+                yield partial(_upright, next(pictures, None))
 
 
-def _retrieve(capture: cv2.VideoCapture, grabbed: bool, rotation: int | None) -> Array:
-    if not grabbed or (image := capture.retrieve()[1]) is None:
+def _pictures(stream: Any) -> Iterator[Any]:
+    """None for each that is damaged, so that the rest keep their numbers."""
+    import av
+
+    stream.thread_type = "AUTO"
+    for packet in stream.container.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.FFmpegError:
+            yield None
+
+
+def _upright(picture: Any) -> Array:
+    if picture is None:
         raise VidrecError("the video cannot be decoded; convert it to H.264")
-    return image if rotation is None else cv2.rotate(image, rotation)
+    image, quarters = picture.to_ndarray(format="bgr24"), round(picture.rotation / 90) % 4
+    return cv2.rotate(image, _ANTICLOCKWISE[quarters]) if quarters else np.ascontiguousarray(image)

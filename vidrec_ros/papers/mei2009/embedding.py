@@ -18,13 +18,15 @@ def classical_mds(distances: Array, dimensions: int) -> Array:
 
 def laplacian_eigenmap(distances: Array, dimensions: int) -> Array:
     """The smoothest functions on the graph of nearest neighbours, leaving out the constant one."""
+    from sklearn.manifold import spectral_embedding
+
+    if len(distances) < 3:
+        return classical_mds(distances, dimensions)
     reach = np.sort(distances, 1)[:, min(NEIGHBOURS, len(distances) - 1)] + 1e-9
     near = distances <= np.maximum(reach, reach[:, None])
     # The faint links between all pairs keep the graph in one piece.
     weights = near * np.exp(-(distances**2) / (reach * reach[:, None])) + 1e-4 / len(distances)
-    scale = 1 / np.sqrt(weights.sum(1))[:, None]
-    vectors = np.linalg.eigh(weights * scale * scale.T)[1]
-    return (vectors * scale)[:, ::-1][:, 1 : dimensions + 1]
+    return spectral_embedding(weights, n_components=min(dimensions, len(weights) - 2), random_state=0)
 
 
 def embed(paths: Array, method: str, dimensions: int) -> Array:
