@@ -13,6 +13,7 @@ FROM_ROSDEP = [
     "opencv-python-headless>=4.5.4",
     "pillow>=9.0",
     "pyyaml>=5.4",
+    "scikit-image>=0.18",
     "scikit-learn>=0.23",
     "scipy>=1.8",
     "tqdm>=4.57",

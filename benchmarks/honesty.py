@@ -17,8 +17,7 @@ from scipy.stats import chi2
 import vidrec_ros as vidrec
 from vidrec_ros.evaluation.replay import Replayer
 from vidrec_ros.geometry import pose_from_quaternion, rotation_vector
-from vidrec_ros.metrics import scatter, view_error
-from vidrec_ros.objects.symmetry import equivalent_near
+from vidrec_ros.metrics import scatter
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS
 
 BINS = (0, 0.4, 0.6, 0.8, 0.9, 0.97, 0.99, 1.01)
@@ -68,13 +67,13 @@ def main() -> None:
         for path, camera, found, row in answers(model, suite):
             symmetry = symmetries[found.class_name]
             truth = row and vidrec.Viewpoint.from_degrees(*numbers(row, VIEW_COLUMNS))
-            right = bool(truth and found.viewpoint and view_error(found.viewpoint, truth, symmetry) < RIGHT)
+            right = bool(truth and found.viewpoint and symmetry.view_error(found.viewpoint, truth) < RIGHT)
             verdicts.append((found.confidence, right))
             if found.graspable:
                 gross.append(not right)
             if found.graspable and row:
                 pose = numbers(row, POSE_COLUMNS)
-                true = equivalent_near(pose_from_quaternion(pose[:3], pose[3:]), found.pose, symmetry)
+                true = symmetry.nearest(pose_from_quaternion(pose[:3], pose[3:]), found.pose)
                 error = np.append(found.pose[:3, 3] - true[:3, 3], rotation_vector(found.pose @ np.linalg.inv(true)))
                 distances.append(error @ np.linalg.solve(found.covariance, error))
                 tracks[path, found.track_id].append(camera @ found.pose)

@@ -20,5 +20,5 @@ geometry_msgs/PoseWithCovariance pose  # the object frame in the header's frame;
 geometry_msgs/Vector3 size             # extent along the object's axes, in metres
 bool distance_uncertain                # a category's member whose size is not yet measured
 
-bool graspable  # accepted, unambiguous and with a certain distance: this pose may move an arm
+bool graspable  # accepted, unambiguous, with a certain distance, and of a class that is not doubtful: this pose may move an arm
 Grasp[] grasps  # the class's named grasps; empty unless graspable

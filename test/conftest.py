@@ -60,5 +60,5 @@ def _taught(data, preset, tmp_path_factory):
     from vidrec_ros.teaching.teach import teach
 
     path = tmp_path_factory.mktemp("models") / f"{preset}.vidrec"
-    save_model(teach(data, PRESETS[preset])[0], path)
+    save_model(teach(data, PRESETS[preset], jobs=2)[0], path)
     return path

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vidrec_ros.metrics import view_error
-from vidrec_ros.objects.symmetry import turn_apart
+from vidrec_ros.objects.symmetry import Symmetry
 
 
 def watch(recognizer, clip, **changes):
@@ -26,12 +25,12 @@ def pairs(seen, name, start=0):
     return result
 
 
-def worst(matched, symmetry=1):
+def worst(matched, symmetry=Symmetry()):
     """The largest errors: of the viewpoint and the rotation in degrees, and of the position in millimetres."""
     errors = [
         (
-            math.degrees(view_error(found.viewpoint, truth.viewpoint, symmetry)),
-            math.degrees(turn_apart(found.pose, truth.pose, symmetry)),
+            math.degrees(symmetry.view_error(found.viewpoint, truth.viewpoint)),
+            math.degrees(symmetry.turn_apart(found.pose, truth.pose)),
             1000 * math.dist(found.pose[:3, 3], truth.pose[:3, 3]),
         )
         for truth, found in matched
@@ -39,6 +38,6 @@ def worst(matched, symmetry=1):
     return np.max(errors, 0)
 
 
-def assert_placed(matched, degrees=5, millimetres=15, symmetry=1):
+def assert_placed(matched, degrees=5, millimetres=15, symmetry=Symmetry()):
     assert all(found.graspable and found.box.iou(truth.box) > 0.6 for truth, found in matched)
     assert (worst(matched, symmetry) < (degrees, degrees, millimetres)).all(), worst(matched, symmetry)

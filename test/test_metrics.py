@@ -5,6 +5,7 @@ import pytest
 
 from vidrec_ros import metrics
 from vidrec_ros.geometry import Viewpoint, about_z, rigid
+from vidrec_ros.objects.symmetry import Symmetry
 
 view = Viewpoint.from_degrees
 
@@ -20,7 +21,7 @@ view = Viewpoint.from_degrees
     ],
 )
 def test_view_error(found, truth, symmetry, degrees):
-    assert math.degrees(metrics.view_error(view(*found), view(*truth), symmetry)) == pytest.approx(degrees)
+    assert math.degrees(Symmetry.about_z(symmetry).view_error(view(*found), view(*truth))) == pytest.approx(degrees)
 
 
 def test_scatter_is_the_deviation_from_the_mean_pose():

@@ -15,6 +15,7 @@ _MODULES = {
     "recognition.recognizer": ["Recognizer"],
     "recordings": ["open_recording"],
     "settings": ["PRESETS", "RecognizerSettings", "SourceSettings", "TeachSettings"],
+    "teaching.report": ["Refused"],
     "teaching.teach": ["remove_classes", "teach"],
 }
 __all__ = [name for names in _MODULES.values() for name in names]

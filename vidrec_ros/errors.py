@@ -7,3 +7,7 @@ class VidrecError(Exception):
 
 class Cancelled(VidrecError):
     """Raised by a progress callback to stop teaching."""
+
+
+class NoWeights(VidrecError):
+    """A network cannot be had, which is no fault of any one class."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,3 +46,8 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise VidrecError(f"{path}: cannot be written; give the name of a file in a folder that you may write to")
+
+
+def file_safe(name: str) -> str:
+    """A user's name as a part of a file's, which cannot lead into another folder."""
+    return re.sub(r"[/\\%\0]", lambda match: f"%{ord(match[0]):02X}", name)

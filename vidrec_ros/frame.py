@@ -80,6 +80,7 @@ class ObjectPose:
     size: Array | None = None  # (3,) extent along the object's axes; given with `pose`
     distance_uncertain: bool = False  # a category's member whose size is not yet measured
     tf_disagreement: float | None = None  # metres by which a still object strays from where TF puts it
+    doubtful_class: bool = False  # teaching could not vouch for its shape
 
     @property
     def ambiguous(self) -> bool:
@@ -88,4 +89,5 @@ class ObjectPose:
     @property
     def graspable(self) -> bool:
         """Whether this pose may move an arm."""
-        return self.accepted and self.pose is not None and not (self.ambiguous or self.distance_uncertain)
+        in_doubt = self.ambiguous or self.distance_uncertain or self.doubtful_class
+        return self.accepted and self.pose is not None and not in_doubt

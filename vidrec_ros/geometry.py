@@ -41,6 +41,12 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None], 1e-12)
 
 
+def sphere_points(count: int) -> Array:
+    """(count, 3) unit vectors, evenly spread."""
+    z, angles = 1 - (2 * np.arange(count) + 1) / count, np.arange(count) * math.pi * (3 - math.sqrt(5))
+    return np.column_stack([np.sqrt(1 - z * z) * np.cos(angles), np.sqrt(1 - z * z) * np.sin(angles), z])
+
+
 def cross(a: Array, b: Array) -> Array:
     """Of two vectors. NumPy's takes twenty times as long."""
     (x, y, z), (u, v, w) = a.tolist(), b.tolist()

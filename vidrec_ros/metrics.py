@@ -14,12 +14,6 @@ AZIMUTH_BINS = 8
 ZENITH_EDGES_DEG = (22.5, 45.0, 67.5)
 
 
-def view_error(found: Viewpoint, truth: Viewpoint, symmetry: int = 1) -> float:
-    """The angle on the viewing sphere, to the nearest of `symmetry` like turns about z (0: any turn)."""
-    turn = math.remainder(found.azimuth - truth.azimuth, math.tau / symmetry) if symmetry else 0.0
-    return Viewpoint(truth.azimuth + turn, found.zenith).angle_to(truth)
-
-
 def pose_error(found: Pose, truth: Pose) -> tuple[float, float]:
     """The distance between the origins, and the turn between the axes."""
     return math.dist(found[:3, 3], truth[:3, 3]), turn_between(found, truth)

@@ -5,6 +5,7 @@ This module imports nothing heavy, so that `vidrec --help` stays quick.
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -122,3 +123,8 @@ PRESETS = {
     "default": TeachSettings(),
     "paper": TeachSettings(finder="centre", viewpoint_method="parzen", class_method="combined"),
 }
+
+
+def usable_jobs() -> int:
+    """One a core, and at most 8."""
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

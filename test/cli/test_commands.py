@@ -49,7 +49,7 @@ def test_a_camera_that_never_moved_teaches_nothing_and_the_old_model_stays(vidre
     (tmp_path / "model").write_text("earlier")
     assert str(bag) in vidrec("train", tmp_path / "data", "-o", tmp_path / "model", "--preset", "paper", fails=True).err
     assert (tmp_path / "model").read_text() == "earlier"
-    assert "no: the camera hardly turns" in vidrec("inspect", bag).out
+    assert "no: the camera turns by less than 40°" in vidrec("inspect", bag).out
 
 
 def test_inspect_says_what_a_recording_holds_and_whether_it_can_teach(vidrec, data_folder, labelled, tmp_path):

@@ -15,11 +15,12 @@ from vidrec_ros.evaluation.runs import Evaluation
 from vidrec_ros.evaluation.truth import Truth, TruthFrame, read_truth
 from vidrec_ros.frame import ObjectPose
 from vidrec_ros.geometry import Box, Viewpoint, invert, rigid
+from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.recordings import open_recording
 
 view = Viewpoint.from_degrees
 HERE, THERE = Box(0, 0, 20, 20), Box(40, 20, 20, 20)
-TAUGHT = {"mug": 1, "can": 0}
+TAUGHT = {"mug": Symmetry(), "can": Symmetry.about_z(0)}
 MUG = Truth("mug", view(10, 60), HERE, view(10, 60).upright_camera(0.5))
 
 

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from vidrec_ros import VidrecError, load_model
+from vidrec_ros.features.graph import RGB_MEAN, RGB_SPREAD
 from vidrec_ros.features.learned import Network
-from vidrec_ros.features.network import BLOCKS, REPOSITORY, RGB_MEAN, RGB_SPREAD
+from vidrec_ros.features.network import BLOCKS, DINOV2
 from vidrec_ros.geometry import unit
 from vidrec_ros.synthetic import Clip, arc, carton, place
 
@@ -28,7 +29,10 @@ def test_an_unknown_provider_is_refused(model_path):
 
 def test_tokens_are_those_of_transformers(model_path, image):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    reference, network = transformers.AutoModel.from_pretrained(REPOSITORY), Network.from_model(load_model(model_path))
+    reference, network = (
+        transformers.AutoModel.from_pretrained(DINOV2.repository),
+        Network.from_model(load_model(model_path)),
+    )
     pixels = torch.tensor((image[..., ::-1] - RGB_MEAN) / RGB_SPREAD).float().permute(2, 0, 1)[None]
     with torch.no_grad():
         hidden = reference(pixels, output_hidden_states=True).hidden_states[BLOCKS]

@@ -11,13 +11,16 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.objects import archive as archive_module
 from vidrec_ros.objects.archive import INDEX, load_model, save_model
 from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.settings import PRESETS
 
 
 @pytest.fixture
 def model():
     parts = {"views": {"a/b": np.arange(6000, dtype=np.float16).reshape(2, -1).T, "scalar": np.array(2.5)}}
-    taught = ObjectModel("../thé vert", parts, 2, (0.1, 0.2, np.float32(0.5)), 0, {"$array": np.eye(4)})
+    taught = ObjectModel(
+        "../thé vert", parts, 2, (0.1, 0.2, np.float32(0.5)), Symmetry.about_z(0), {"$array": np.eye(4)}
+    )
     return Model(PRESETS["paper"], [taught], {"network": {"graph": np.zeros(0, np.uint8)}})
 
 

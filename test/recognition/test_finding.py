@@ -11,6 +11,7 @@ from scenes import assert_placed, pairs, watch
 
 from vidrec_ros import Box, Frame, Recognizer, RecognizerSettings
 from vidrec_ros.geometry import about_z, rigid, rotation_from_vector
+from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.synthetic import Clip, Placed, arc, can, car, carton, mug, place
 
 LARGE = (640, 480)
@@ -136,7 +137,7 @@ def test_a_round_objects_frame_does_not_spin(recognizer):
     seen = watch(
         recognizer, Clip([Placed(can(), lambda t: place(can()).pose @ about_z(3 * t))], arc((0, 60)), 30, room=21)
     )
-    assert_placed(matched := pairs(seen, "can"), symmetry=0)
+    assert_placed(matched := pairs(seen, "can"), symmetry=Symmetry.about_z(0))
     fronts = [
         (frame.fixed_from_camera @ found.pose)[:3, 0] for (frame, *_), (_, found) in zip(seen, matched, strict=True)
     ]

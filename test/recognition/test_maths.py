@@ -17,10 +17,9 @@ from vidrec_ros.geometry import (
     rigid,
     rotation_between,
     rotation_from_vector,
-    turn_between,
     unit,
 )
-from vidrec_ros.objects.symmetry import equivalent_near
+from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.recognition.tracks.fusion import PoseWindow, changes_from
 from vidrec_ros.recognition.tracks.scale import ScaleEstimate
 from vidrec_ros.virtual_camera import VirtualCamera
@@ -78,8 +77,8 @@ def test_a_gaze_frames_its_points(rng):
 @pytest.mark.parametrize(("symmetry", "turn"), [(0, 1.234), (2, math.pi), (3, -math.tau / 3), (4, math.pi / 2)])
 def test_an_equivalent_pose_is_brought_back(rng, symmetry, turn):
     pose = any_pose(rng)
-    assert equivalent_near(pose @ about_z(turn), pose, symmetry) == pytest.approx(pose)
-    assert turn_between(equivalent_near(pose @ about_z(turn), pose, 1), pose) == pytest.approx(abs(turn))
+    assert Symmetry.about_z(symmetry).nearest(pose @ about_z(turn), pose) == pytest.approx(pose)
+    assert Symmetry().turn_apart(pose @ about_z(turn), pose) == pytest.approx(abs(turn))
 
 
 def errors_of_window(rng, length, drift):

@@ -11,7 +11,6 @@ from scenes import assert_placed, pairs, watch
 from vidrec_ros import Recognizer, VidrecError, load_model, remove_classes, teach
 from vidrec_ros.errors import Cancelled
 from vidrec_ros.geometry import about_z, invert, rigid, rotation_from_vector
-from vidrec_ros.objects.views import unpack_views
 from vidrec_ros.synthetic import Clip, Placed, arc, can, carton, mug, orbit, place, write_bag, write_labels
 
 
@@ -23,8 +22,8 @@ def test_size_origin_symmetry_and_masks_come_from_tf_alone(model_path, teaching_
     for taught in load_model(model_path).classes:
         clip = teaching_clips[taught.name]
         assert taught.size == pytest.approx(clip.objects[0].shape.size, abs=0.02)
-        assert (taught.instances, taught.symmetry) == (1, 0 if taught.name == "can" else 1)
-        for view in unpack_views(taught.parts["views"])[::12]:
+        assert (taught.instances, str(taught.symmetry)) == (1, "round about z" if taught.name == "can" else "")
+        for view in taught.views[::12]:
             frame, [truth] = clip.render(view.frame)
             assert math.dist(invert(view.pose)[:3, 3], invert(truth.pose)[:3, 3]) < 0.008
             shown = replace(frame, image=truth.mask.astype(np.uint8))

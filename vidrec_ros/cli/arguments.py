@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
-import os
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vidrec_ros.settings import PRESETS, RecognizerSettings, Settings, SourceSettings, TeachSettings, TrackerSettings
+from vidrec_ros.settings import (
+    PRESETS,
+    RecognizerSettings,
+    Settings,
+    SourceSettings,
+    TeachSettings,
+    TrackerSettings,
+    usable_jobs,
+)
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 _DATA = "a folder laid out as DATA/<class>/<recording>"
@@ -39,7 +46,9 @@ def _train(parser: ArgumentParser) -> None:
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--preset", choices=list(PRESETS), default="default", help="the choice of parts")
     start.add_argument("--add-to", type=Path, metavar="MODEL", help="keep this model's classes and settings")
-    parser.add_argument("--weights", type=Path, metavar="FOLDER", help="the network's weights (default: the model hub)")
+    parser.add_argument("--weights", type=Path, metavar="FOLDER", help="the networks' weights (default: the model hub)")
+    parser.add_argument("--choose", action="append", default=[], metavar="CLASS[/RECORDING]=N",
+                        help="which of several objects is meant, as numbered in a refusal's picture")  # fmt: skip
     _add_jobs(parser)
     _add_settings(parser, "reading", SourceSettings)
     _add_settings(parser, "teaching (these override the preset)", TeachSettings)
@@ -76,6 +85,8 @@ def _inspect(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FOLDER", help="for a model's pictures (default: beside it)"
     )
+    parser.add_argument("--meshes", nargs="?", const="ply", choices=("ply", "obj", "stl", "glb"),
+                        help="also write each class's mesh there, in metres (default format: ply)")  # fmt: skip
     _add_settings(parser, "reading", SourceSettings)
 
 
@@ -103,9 +114,8 @@ def _add_replay(parser: ArgumentParser) -> None:
 
 
 def _add_jobs(parser: ArgumentParser) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     description = "recordings to work on at once (default: one a core, at most 8)"
-    parser.add_argument("-j", "--jobs", type=_positive, default=min(cores, 8), metavar="N", help=description)
+    parser.add_argument("-j", "--jobs", type=_positive, default=usable_jobs(), metavar="N", help=description)
 
 
 def _add_settings(parser: ArgumentParser, title: str, settings: type[Settings]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -14,7 +13,7 @@ import numpy as np
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.files import write_file
+from vidrec_ros.files import file_safe, replacing, write_file
 from vidrec_ros.geometry import turn_between
 from vidrec_ros.objects.archive import is_model, load_model
 from vidrec_ros.objects.model import Model
@@ -23,36 +22,52 @@ from vidrec_ros.recordings.bags import Bag, survey
 from vidrec_ros.recordings.opening import bag_files
 from vidrec_ros.recordings.topics import Topic
 from vidrec_ros.settings import SourceSettings
+from vidrec_ros.teaching.poses.from_tf import is_posed
 
 Lines = Iterator[tuple[str, str]]
-MIN_FRAMES = 10
-MIN_TURN_DEG = 20
 
 
 def run(args: Namespace) -> None:
     if is_model(args.path):
-        lines = _model(load_model(args.path), args.path, args.output)
+        lines = _model(load_model(args.path), args.path, args.output or args.path.parent, args.meshes)
     else:
         lines = _recording(args.path, settings_from(args, SourceSettings()))
     for name, text in lines:
         print(f"{name:13}{text}")
 
 
-def _model(model: Model, path: Path, folder: Path | None) -> Lines:
+def _model(model: Model, path: Path, folder: Path, mesh_format: str | None) -> Lines:
     yield "Model", f"{path} ({path.stat().st_size / 1e6:.1f} MB)"
     yield "Settings", ", ".join(f"{name}={value}" for name, value in asdict(model.settings).items())
     for taught in model.classes:
         yield "Class", f"{taught.name}: {', '.join(taught.facts())}"
-    yield from _pictures(model, folder or path.parent, path.stem)
+        yield "Verdict", taught.verdict
+        yield from (("Doubt", doubt) for doubt in taught.doubts or ())
+    yield from _pictures(model, folder, path.stem)
+    if mesh_format:
+        yield from _meshes(model, folder, path.stem, mesh_format)
+
+
+def _meshes(model: Model, folder: Path, stem: str, kind: str) -> Lines:
+    from trimesh import Trimesh
+
+    from vidrec_ros.teaching.shape.from_views import mesh_of
+
+    for taught in model.classes:
+        if (mesh := mesh_of(taught)) is None:
+            yield "Mesh", f"none for {taught.name}: teach it with TF and a calibration"
+            continue
+        with replacing(path := folder / f"{stem}-{file_safe(taught.name)}.{kind}") as scratch:
+            Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.colours[:, ::-1], process=False).export(scratch)
+        yield "Mesh", str(path)
 
 
 def _pictures(model: Model, folder: Path, stem: str) -> Lines:
     from vidrec_ros.evaluation.manifolds import draw_class  # Matplotlib takes long to load
 
     for taught in model.classes:
-        name = re.sub(r"[/\\%\0]", lambda match: f"%{ord(match[0]):02X}", taught.name)
         for kind, png in draw_class(taught, model.settings).items():
-            write_file(path := folder / f"{stem}-{name}-{kind}.png", png)
+            write_file(path := folder / f"{stem}-{file_safe(taught.name)}-{kind}.png", png)
             yield kind.capitalize(), str(path)
 
 
@@ -105,18 +120,21 @@ def _contents(recording: Recording) -> Lines:
     angles = sum(label.viewpoint is not None for label in recording.labels.values())
     boxes = sum(label.box is not None for label in recording.labels.values())
     yield "Labels", f"{angles} frames with angles, {boxes} with a box" if recording.labels else "none"
-    yield "Can teach", _verdict(recording, turn, angles > 0)
+    yield "Can teach", _can_teach(recording)
 
 
-def _verdict(recording: Recording, turn_deg: float, has_angles: bool) -> str:
+def _can_teach(recording: Recording) -> str:
     """From what is recorded. Whether an object can be told from its background shows only in teaching."""
-    metric = recording.fixed_frame and not recording.why_uncalibrated
-    if metric and turn_deg >= MIN_TURN_DEG and len(recording.stamps) >= MIN_FRAMES:
-        return "yes: class, viewpoint and metric pose"
-    if has_angles:
+    try:
+        posed = is_posed(recording)
+    except VidrecError as error:
+        return f"no: {str(error).removeprefix(f'{recording.path}: ')}"
+    if posed:
+        return (
+            "yes: class and viewpoint; no metric pose"
+            if recording.why_uncalibrated
+            else "yes: class, viewpoint and metric pose"
+        )
+    if any(label.viewpoint for label in recording.labels.values()):
         return "yes: class, and viewpoint from the labels; no metric pose"
-    if len(recording.stamps) < MIN_FRAMES:
-        return "no: too few frames; record while the camera circles the object, or give labels"
-    if metric:
-        return "no: the camera hardly turns; circle the object, or name a turntable's frame with --fixed-frame"
     return "yes: class and view clusters; angles need labels, or TF and a calibration"

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import Namespace
-
-import cv2
+from functools import partial
 
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import progress_bar
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.files import check_writable, write_file
-from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.files import check_writable
+from vidrec_ros.objects.archive import load_model
 from vidrec_ros.settings import PRESETS, SourceSettings
+from vidrec_ros.teaching.request import parse_choices
+from vidrec_ros.teaching.saving import sheet_path, teach_and_save
 from vidrec_ros.teaching.teach import teach
 
 
@@ -22,11 +24,15 @@ def run(args: Namespace) -> None:
         raise VidrecError(f"{args.add_to}: was taught with other settings; drop those options, or teach all anew")
     source = settings_from(args, SourceSettings())
     check_writable(args.output)
+    options = {"source": source, "weights": args.weights, "base": base, "choices": parse_choices(args.choose)}
+    adding = bool(base) and args.add_to.resolve() == args.output.resolve()
     with progress_bar() as progress:
-        model, report = teach(
-            args.data, settings, source=source, weights=args.weights, base=base, jobs=args.jobs, progress=progress
-        )
-    save_model(model, args.output)
-    sheet = args.output.with_name(f"{args.output.name}.png")
-    write_file(sheet, cv2.imencode(".png", report.sheet)[1].tobytes())
-    print(f"{report.text.rstrip()}\n\nWrote {args.output}. Look at {sheet} to check what it learned.")
+        teaching = partial(teach, args.data, settings, jobs=args.jobs, progress=progress, **options)
+        saved = teach_and_save(teaching, args.output, adding)
+    if saved.path or len(saved.report.refusals) > 1:
+        print(saved.report.text.rstrip())
+    if saved.path:
+        print(f"\nWrote {saved.path}. Look at {sheet_path(saved.path)} to check what it learned.")
+    if saved.failure:
+        how = "".join(f". To choose, add --choose {shlex.quote(name)}=N" for name in list(saved.report.candidates)[:1])
+        raise VidrecError(saved.failure + how)

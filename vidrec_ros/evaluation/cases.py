@@ -9,6 +9,7 @@ from vidrec_ros import metrics
 from vidrec_ros.evaluation.replay import Replay
 from vidrec_ros.evaluation.truth import Truth
 from vidrec_ros.frame import ObjectPose
+from vidrec_ros.objects.symmetry import Symmetry
 
 MIN_IOU = 0.3
 MISS_DEG = 180.0
@@ -20,14 +21,14 @@ class Case:
 
     truth: Truth
     found: ObjectPose | None
-    symmetry: int = 1
+    symmetry: Symmetry = Symmetry()
     taken_for: str | None = None  # the class that was reported in its place
 
-    def view_error(self, symmetry: int = 1) -> float:
+    def view_error(self, symmetry: Symmetry = Symmetry()) -> float:
         """In degrees."""
         if not (self.found and self.found.viewpoint and self.truth.viewpoint):
             return MISS_DEG
-        return math.degrees(metrics.view_error(self.found.viewpoint, self.truth.viewpoint, symmetry))
+        return math.degrees(symmetry.view_error(self.found.viewpoint, self.truth.viewpoint))
 
     def pose_error(self) -> tuple[float, float]:
         """In millimetres and degrees."""
@@ -58,7 +59,9 @@ class Scored:
         return [case for frame in self.frames for case in frame.targets]
 
 
-def score_frame(index: int, truths: list[Truth], objects: list[ObjectPose], symmetries: dict[str, int]) -> ScoredFrame:
+def score_frame(
+    index: int, truths: list[Truth], objects: list[ObjectPose], symmetries: dict[str, Symmetry]
+) -> ScoredFrame:
     """`symmetries` has an entry for each taught class. The most confident answer is matched first."""
     frame = ScoredFrame(index, phantoms=sorted(objects, key=lambda found: -found.confidence))
     pairs = []

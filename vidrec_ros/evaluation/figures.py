@@ -57,7 +57,7 @@ def overall(recordings: Sequence[Scored]) -> Figures:
 def of_cases(cases: Sequence[Case]) -> Figures:
     viewed = [case for case in cases if case.truth.viewpoint]
     views = [case.view_error() for case in viewed]
-    folded = [case.view_error(case.symmetry) for case in viewed] if any(c.symmetry != 1 for c in viewed) else []
+    folded = [case.view_error(case.symmetry) for case in viewed] if any(c.symmetry for c in viewed) else []
     poses = [case.pose_error() for case in cases if case.truth.pose is not None]
     return (
         _share("recognised_%", (case.found is not None for case in cases))

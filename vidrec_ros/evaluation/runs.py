@@ -15,7 +15,7 @@ from vidrec_ros.evaluation.replay import Replay, Replayer
 from vidrec_ros.evaluation.truth import TruthFrame, read_truth
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.recordings import Recording, find_recordings
-from vidrec_ros.teaching.scan import Progress
+from vidrec_ros.teaching.work import Progress
 
 Recordings = dict[str, list[Path]]
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from vidrec_ros.features.colours import PLAIN
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, unit
 
@@ -52,8 +53,8 @@ def unlike_surroundings(image: Array, box: Box, positions: Array) -> Array:
     first = box[:2] - (rim - 0.5) * step - 0.5
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     square = cv2.warpAffine(image, np.c_[np.diag(step), first], (side, side), None, flags, cv2.BORDER_REPLICATE)
-    colours, within = (square >> 5) @ (1, 8, 64), np.pad(np.ones((side - 2 * rim,) * 2, bool), rim)
-    inner, outer = (np.bincount(colours[part], minlength=512) / part.sum() for part in (within, ~within))
+    colours, within = PLAIN.bins(square), np.pad(np.ones((side - 2 * rim,) * 2, bool), rim)
+    inner, outer = (PLAIN.counts(colours[part]) / part.sum() for part in (within, ~within))
     shares = cv2.blur((inner / (inner + outer + 1e-9))[colours], (3, 3))
     columns, rows = np.clip(np.rint((positions - first) / step), 0, side - 1).astype(int).T
     return shares[rows, columns]

@@ -7,23 +7,47 @@ import numpy as np
 
 from vidrec_ros.geometry import Array
 
-BINS = 12  # along each axis
 SHADOWS = (0.75, 0.55)  # shares of the light
+DEEP_SHADOW = 0.42
 _LEVELS = np.arange(256)
-# Finer in hue than in brightness, since shading changes only the latter.
-_CHROMA = np.clip(BINS / 2 * (1 + np.tanh((_LEVELS - 128) / 22)) + 0.5, 0, BINS - 1)
-_BIN_OF = np.stack([_LEVELS * BINS // 256, _CHROMA, _CHROMA], 1).astype(np.uint8)[None]
 
 
-def colour_bins(image: Array) -> Array:
-    """(H, W, 3) BGR to each pixel's bin."""
-    light, red, blue = cv2.split(cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb), _BIN_OF))
-    return (light.astype(np.int16) * BINS + red) * BINS + blue
+class Palette:
+    """Sorts colours into `side` bins along each axis of a colour space."""
+
+    def __init__(self, side: int, conversion: int | None = None, chroma: Array = _LEVELS / 256) -> None:
+        """`chroma` places each level of the second and third channel, from 0 to 1."""
+        self.side, self._conversion = side, conversion
+        bins = np.clip(side * chroma, 0, side - 1)
+        self._table = np.stack([_LEVELS * side // 256, bins, bins], 1).astype(np.uint8)[None]
+
+    def bins(self, images: Array) -> Array:
+        """(..., W, 3) BGR to each pixel's bin."""
+        if not images.size:
+            return np.zeros(images.shape[:-1], np.int16)
+        rows = images.reshape(-1, *images.shape[-2:])
+        rows = rows if self._conversion is None else cv2.cvtColor(rows, self._conversion)
+        first, second, third = cv2.split(cv2.LUT(rows, self._table))
+        return ((first.astype(np.int16) * self.side + second) * self.side + third).reshape(images.shape[:-1])
+
+    def counts(self, bins: Array) -> Array:
+        return np.bincount(bins, minlength=self.side**3)
+
+    def density(self, bins: Array) -> Array:
+        """The share of (N,) pixels in each bin, never quite zero."""
+        return (self.counts(bins) + 0.5).astype(np.float32) / max(1, len(bins))
+
+    def shaded_density(self, colours: Array) -> Array:
+        """Of (N, 3) BGR pixels as they would look in a shadow."""
+        return self.density(
+            self.bins(np.array([colours * light for light in (*SHADOWS, DEEP_SHADOW)], np.uint8)).ravel()
+        )
 
 
-def density(bins: Array) -> Array:
-    """The share of (N,) pixels in each bin, never quite zero."""
-    return (np.bincount(bins, minlength=BINS**3) + 0.5).astype(np.float32) / max(1, len(bins))
+# Finer in hue than in brightness, since shading changes only the latter. FINE needs the pixels of many images.
+COARSE = Palette(12, cv2.COLOR_BGR2YCrCb, (1 + np.tanh((_LEVELS - 128) / 22)) / 2 + 0.5 / 12)
+FINE = Palette(20, cv2.COLOR_BGR2Lab, (1 + np.tanh((_LEVELS - 128) / 30)) / 2)
+PLAIN = Palette(8)
 
 
 def purged(own: Array, other: Array, rounds: int) -> Array:

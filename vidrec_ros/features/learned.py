@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -13,19 +15,23 @@ PATCH = 14
 BOX_TOKENS, IMAGE_TOKENS = 8, 26  # along the longer side
 
 
+def open_session(graph: bytes, provider: str = "CPUExecutionProvider") -> Any:
+    import onnxruntime
+
+    if provider not in (available := onnxruntime.get_available_providers()):
+        raise VidrecError(f"this ONNX Runtime has no provider {provider}: choose one of {', '.join(available)}")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=[provider])
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise VidrecError("the model's network is damaged: teach the model again") from error
+
+
 class Network:
     def __init__(self, arrays: Arrays, provider: str = "CPUExecutionProvider") -> None:
-        import onnxruntime
-
-        if provider not in (available := onnxruntime.get_available_providers()):
-            raise VidrecError(f"this ONNX Runtime has no provider {provider}: choose one of {', '.join(available)}")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self.session = onnxruntime.InferenceSession(arrays["graph"].tobytes(), options, providers=[provider])
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise VidrecError("the model's network is damaged: teach the model again") from error
+        self.session = open_session(arrays["graph"].tobytes(), provider)
         self.trained_places, self.place_axes = arrays["places"], arrays["place_axes"]
         self.places: dict[tuple[int, int], Array] = {}
 

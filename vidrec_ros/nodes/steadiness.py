@@ -57,6 +57,8 @@ class Steadiness:
         if found.pose is None:
             cause = why_uncalibrated or "its class was taught without TF, or not from this side"
             return Reason.NO_METRIC_POSE, f"the {name} is seen, but has no metric pose: {cause}"
+        if found.doubtful_class:
+            return Reason.NO_METRIC_POSE, f"the {name}'s shape is doubtful; `vidrec inspect` says what to record"
         if found.ambiguous:
             return Reason.AMBIGUOUS, f"several poses fit this view of the {name}; look from another side"
         if found.distance_uncertain:

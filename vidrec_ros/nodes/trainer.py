@@ -8,7 +8,6 @@ import traceback
 from dataclasses import fields, replace
 from pathlib import Path
 
-import cv2
 import yaml
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
@@ -18,15 +17,20 @@ from rclpy.task import Future
 
 from vidrec_ros.action import Train
 from vidrec_ros.errors import Cancelled, VidrecError
-from vidrec_ros.files import check_writable, write_file
+from vidrec_ros.files import check_writable
+from vidrec_ros.geometry import Box
 from vidrec_ros.nodes.folders import Folders
 from vidrec_ros.nodes.health import Health
 from vidrec_ros.nodes.node_settings import TrainerSettings
 from vidrec_ros.nodes.parameters import Parameters, typed
 from vidrec_ros.nodes.process import TICK, run, waking_future, wall_timer
-from vidrec_ros.objects.archive import load_model, save_model
-from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings
+from vidrec_ros.objects.archive import load_model
+from vidrec_ros.objects.model import Model
+from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings, usable_jobs
 from vidrec_ros.srv import LoadModel
+from vidrec_ros.teaching.report import Report
+from vidrec_ros.teaching.request import parse_choices
+from vidrec_ros.teaching.saving import sheet_path, teach_and_save
 from vidrec_ros.teaching.teach import teach
 
 LOAD_TIMEOUT = 30.0  # seconds
@@ -102,24 +106,38 @@ class TrainerNode(Node):
 
         if not goal.model.endswith(".vidrec"):  # so that a caller can overwrite nothing but a model
             raise VidrecError(f"model is {goal.model!r}; give a file name that ends in .vidrec")
-        path, sheet = self._models.inside(goal.model), self._models.inside(f"{goal.model}.png")
+        path = self._models.inside(goal.model)
+        self._models.inside(sheet_path(path))
         data = self._recordings(goal)
         check_writable(path)
         base = load_model(path) if goal.add else None
         if base and goal.settings:
             raise VidrecError("classes are added with the model's own settings; leave settings empty")
-        model, report = teach(
-            data,
-            teach_settings(goal.preset, goal.settings),
-            source=self.parameters[SourceSettings],
-            weights=Path(self._settings.weights).expanduser() if self._settings.weights else None,
-            base=base,
-            progress=progress,
-        )
-        progress(1.0, "saving")
-        save_model(model, path)
-        result.model, result.classes, result.report = str(path), [it.name for it in model.classes], report.text
-        write_file(sheet, cv2.imencode(".png", report.sheet)[1].tobytes())
+        settings = teach_settings(goal.preset, goal.settings)
+        weights = Path(self._settings.weights).expanduser() if self._settings.weights else None
+        source, boxes, choices = self.parameters[SourceSettings], _boxes(goal, data), parse_choices(goal.choices)
+
+        def taught() -> tuple[Model, Report]:
+            outcome = teach(
+                data,
+                settings,
+                source=source,
+                weights=weights,
+                base=base,
+                boxes=boxes,
+                choices=choices,
+                jobs=usable_jobs(),
+                progress=progress,
+            )
+            progress(1.0, "saving")
+            return outcome
+
+        saved = teach_and_save(taught, path, goal.add, self._models.inside)
+        result.report = saved.report.text
+        if saved.model:
+            result.model, result.classes = str(saved.path), [it.name for it in saved.model.classes]
+        if saved.failure:
+            raise VidrecError(saved.failure)
 
     def _recordings(self, goal: Train.Goal) -> Path | dict[str, list[Path]]:
         if goal.data and not (goal.class_name or goal.recordings):
@@ -143,6 +161,15 @@ class TrainerNode(Node):
         if not (answer.done() and answer.result().success):
             cause = answer.result().message if answer.done() else "it did not answer"
             raise VidrecError(f"wrote {path}, but the recognizer did not load it: {cause}")
+
+
+def _boxes(goal: Train.Goal, data: Path | dict[str, list[Path]]) -> dict[str, dict[int, Box]]:
+    box = Box(goal.box.x, goal.box.y, goal.box.width, goal.box.height)
+    if not any(box):
+        return {}
+    if isinstance(data, Path):
+        raise VidrecError("a box is for the first of recordings; give class_name and recordings, not data")
+    return {f"{goal.class_name}/{data[goal.class_name][0].name}": {goal.box_frame: box}}
 
 
 def teach_settings(preset: str, changes: list[str]) -> TeachSettings:

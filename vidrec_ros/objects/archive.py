@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,13 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import replacing
+from vidrec_ros.objects.mesh import Mesh
+from vidrec_ros.objects.migrations import MIGRATIONS
 from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.symmetry import Axis, Symmetry
 from vidrec_ros.settings import TeachSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2 * 2**30
 INDEX = "vidrec.json"
 
@@ -35,7 +38,7 @@ def save_model(model: Model, path: Path | str) -> None:
         index = {
             "format_version": FORMAT_VERSION,
             "settings": asdict(model.settings),
-            "classes": [vars(taught) for taught in model.classes],
+            "classes": [_entry_of(taught) for taught in model.classes],
             "shared": model.shared,
         }
         archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(index, default=store))
@@ -79,12 +82,26 @@ def _read_model(archive: zipfile.ZipFile, path: Path | str) -> Model:
         return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
 
     text = archive.read(INDEX)
-    if (version := json.loads(text)["format_version"]) != FORMAT_VERSION:
+    if (version := json.loads(text)["format_version"]) not in range(1, FORMAT_VERSION + 1):
         way_out = "update vidrec_ros" if version > FORMAT_VERSION else "teach it again"
-        raise VidrecError(f"{path}: has model format {version}, and this version reads {FORMAT_VERSION}; {way_out}")
+        raise VidrecError(
+            f"{path}: has model format {version}, and this version reads 1 to {FORMAT_VERSION}; {way_out}"
+        )
     index = json.loads(text, object_hook=restore)
+    for migrate in MIGRATIONS[version - 1 :]:
+        index = migrate(index)
     try:
         settings = TeachSettings(**index["settings"])
     except (TypeError, VidrecError) as error:
         raise VidrecError(f"{path}: was taught with settings that this version lacks; update vidrec_ros") from error
-    return Model(settings, [ObjectModel(**taught) for taught in index["classes"]], index["shared"])
+    return Model(settings, [_class_of(entry) for entry in index["classes"]], index["shared"])
+
+
+def _entry_of(taught: ObjectModel) -> dict[str, Any]:
+    symmetry = {"centre": taught.symmetry.centre, "axes": [axis._asdict() for axis in taught.symmetry.axes]}
+    return vars(taught) | {"symmetry": symmetry, "mesh": taught.mesh and vars(taught.mesh)}
+
+
+def _class_of(entry: dict[str, Any]) -> ObjectModel:
+    symmetry = Symmetry(tuple(Axis(**axis) for axis in entry["symmetry"]["axes"]), entry["symmetry"]["centre"])
+    return replace(ObjectModel(**entry), symmetry=symmetry, mesh=entry["mesh"] and Mesh(**entry["mesh"]))

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vidrec_ros.geometry import Arrays, Pose
+from vidrec_ros.objects.mesh import Mesh
+from vidrec_ros.objects.symmetry import Symmetry
+from vidrec_ros.objects.views import View, unpack_views
 from vidrec_ros.settings import TeachSettings
 
 
@@ -17,14 +20,26 @@ class ObjectModel:
     parts: dict[str, Arrays] = field(default_factory=dict)
     instances: int = 1  # more than one: a category, whose new members may differ in size
     size: tuple[float, float, float] | None = None  # metres; None when taught without TF
-    symmetry: int = 1  # turns about z that look the same; 0: any turn
+    symmetry: Symmetry = field(default_factory=Symmetry)
     grasps: dict[str, Pose] = field(default_factory=dict)  # object_from_tool
+    mesh: Mesh | None = None  # in metres; None without a size, or from format 1
+    resting_poses: tuple[Pose, ...] = ()  # table_from_object, the steadiest first
+    doubts: tuple[str, ...] | None = None  # why its shape cannot be trusted; None: it was not checked
+
+    @property
+    def views(self) -> list[View]:
+        """Unpacked anew each time. The paper preset keeps none."""
+        return unpack_views(self.parts["views"]) if "views" in self.parts else []
+
+    @property
+    def verdict(self) -> str:
+        return "not checked" if self.doubts is None else "doubtful" if self.doubts else "good"
 
     def facts(self) -> Iterator[str]:
         yield "one object" if self.instances == 1 else f"a category of {self.instances} instances"
         yield " x ".join(f"{1000 * side:.0f}" for side in self.size) + " mm" if self.size else "no metric pose"
-        if self.symmetry != 1:
-            yield f"{self.symmetry}-fold symmetry" if self.symmetry else "the same from every azimuth"
+        if self.symmetry:
+            yield f"symmetry: {self.symmetry}"
         if self.grasps:
             yield f"grasps: {' '.join(self.grasps)}"
 

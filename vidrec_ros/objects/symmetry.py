@@ -1,22 +1,100 @@
-"""Poses that a symmetry makes the same. `symmetry` is as in ObjectModel."""
+"""The turns after which an object looks the same, and the poses that they make one."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from vidrec_ros.geometry import Pose, about_z, turn_between
+import numpy as np
+
+from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid, rotation_from_vector, transform, turn_between
 
 DISTINCT = math.radians(17)  # between poses that are alternatives
+Vector = tuple[float, float, float]
 
 
-def equivalent_near(pose: Pose, reference: Pose, symmetry: int) -> Pose:
-    """Of the poses that look like this one, that whose axes are nearest to the reference's."""
-    if symmetry == 1:
-        return pose
-    between = pose[:3, :3].T @ reference[:3, :3]
-    angle = math.atan2(between[1, 0] - between[0, 1], between[0, 0] + between[1, 1])
-    return pose @ about_z(angle - math.remainder(angle, math.tau / symmetry) if symmetry else angle)
+class Axis(NamedTuple):
+    direction: Vector
+    order: int  # like turns about it; 0: any turn
+
+    def __str__(self) -> str:
+        along = np.abs(self.direction)
+        name = "xyz"[along.argmax()] if along.max() > 0.995 else "({:.2f}, {:.2f}, {:.2f})".format(*self.direction)
+        return f"{self.order}-fold about {name}" if self.order else f"round about {name}"
 
 
-def turn_apart(a: Pose, b: Pose, symmetry: int) -> float:
-    return turn_between(equivalent_near(a, b, symmetry), b)
+@dataclass(frozen=True)
+class Symmetry:
+    """Every axis is listed, but that one half turn stands for all those across a round axis."""
+
+    axes: tuple[Axis, ...] = ()
+    centre: Vector = (0.0, 0.0, 0.0)  # where they meet, in the object frame
+
+    @classmethod
+    def about_z(cls, order: int, centre: Vector = (0.0, 0.0, 0.0)) -> Symmetry:
+        return cls() if order == 1 else cls((Axis((0.0, 0.0, 1.0), order),), centre)
+
+    def __bool__(self) -> bool:
+        return bool(self.axes)
+
+    def __str__(self) -> str:
+        return "round in every way" if len(self._round) > 1 else ", ".join(map(str, self.axes))
+
+    def reframed(self, new_from_old: Pose, scale: float = 1.0) -> Symmetry:
+        axes = tuple(Axis(as_vector(new_from_old[:3, :3] @ axis.direction), axis.order) for axis in self.axes)
+        return Symmetry(axes, as_vector(scale * transform(new_from_old, np.array(self.centre))))
+
+    def nearest(self, pose: Pose, reference: Pose, upright: bool = False) -> Pose:
+        """Of the poses that look like this one, that whose axes are nearest to the reference's. `upright`: z first."""
+        if not self.axes:
+            return pose
+        between = pose[:3, :3].T @ reference[:3, :3]
+        wanted = between * (1, 1, 3 if upright else 1)
+        turn = (
+            max(self._best_turns(wanted), key=lambda turn: np.vdot(turn, wanted)) if len(self._round) < 2 else between
+        )
+        return pose @ rigid(turn, self.centre - turn @ self.centre)
+
+    def turn_apart(self, a: Pose, b: Pose) -> float:
+        return turn_between(self.nearest(a, b), b)
+
+    def view_error(self, found: Viewpoint, truth: Viewpoint) -> float:
+        """The angle on the viewing sphere, to the nearest view that looks the same."""
+        directions = self._turns @ found.direction
+        if not self._round:
+            return float(_angles(directions, truth.direction).min())
+        if len(self._round) > 1:
+            return 0.0
+        return float(np.abs(_angles(directions, self._round[0]) - _angles(truth.direction, self._round[0])).min())
+
+    @cached_property
+    def _round(self) -> list[Array]:
+        return [np.array(axis.direction) for axis in self.axes if not axis.order]
+
+    @cached_property
+    def _turns(self) -> Array:
+        """(N, 3, 3): none, and those about the axes that are not round."""
+        vectors = (
+            np.multiply(axis.direction, math.tau * k / axis.order) for axis in self.axes for k in range(1, axis.order)
+        )
+        return np.array([np.eye(3), *map(rotation_from_vector, vectors)])
+
+    def _best_turns(self, wanted: Array) -> Iterator[Array]:
+        for turn in self._turns:
+            for axis in self._round:
+                rest = turn.T @ wanted
+                sine = axis @ (rest - rest.T)[[2, 0, 1], [1, 2, 0]]
+                turn = turn @ rotation_from_vector(axis * math.atan2(sine, np.trace(rest) - axis @ rest @ axis))
+            yield turn
+
+
+def as_vector(values: Array) -> Vector:
+    x, y, z = map(float, values)
+    return x, y, z
+
+
+def _angles(directions: Array, to: Array) -> Array:
+    return np.arccos(np.clip(directions @ to, -1, 1))

@@ -60,7 +60,10 @@ class View:
     @cached_property
     def rim(self) -> Array:
         """(N, 3) points of the object frame, along its outline."""
-        contour = max(cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+        pieces = cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        contour, points = max(pieces, key=len), np.vstack(pieces)
+        if len(contour) < 0.85 * len(points):  # a thin part has broken it in two
+            contour = cv2.convexHull(points)
         corners = cv2.approxPolyDP(contour, 1, True)[:, 0]
         columns, rows = (corners // MAP_STEP).T
         rays = self.virtual.rays((corners + 0.5) * 2 / VIEW_SIZE - 1)

@@ -12,7 +12,7 @@ from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, unit
 from vidrec_ros.objects.model import Model, ObjectModel
-from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, unpack_views
+from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles
 from vidrec_ros.virtual_camera import VirtualCamera
 
 GRID = 8  # tokens along a template's side
@@ -134,5 +134,5 @@ class Gallery:
         tokens = self.arrays["tokens"][rows] / np.float32(TOKEN_STEPS)
         coverage = self.arrays["coverage"][rows] / np.float32(255)
         near_symmetries = self.arrays["twins"][self.arrays["twin_labels"] == label]
-        views = unpack_views(self.classes[label].parts["views"])
+        views = self.classes[label].views
         return Templates(views, tokens, coverage, near_symmetries, float(self.arrays["typical"][label]))

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import cv2
 import numpy as np
 
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Viewpoint, unit
-from vidrec_ros.metrics import view_error
 from vidrec_ros.objects.model import Model, ObjectModel
-from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, is_solid, unpack_views
+from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, is_solid
 from vidrec_ros.recognition.gallery import coarsened
 from vidrec_ros.recognition.refinement.optimiser import settle
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import too_alike
+from vidrec_ros.teaching.masks.outcome import SeveralObjects
 from vidrec_ros.teaching.poses.alignment import describe_views
 from vidrec_ros.teaching.scan import Scan
 
@@ -32,15 +33,35 @@ CONFUSED = 0.1  # of a class's held-out views
 class Report:
     text: str
     sheet: Array  # BGR: a row of crops for each recording, with all but the object dimmed
+    refusals: dict[str, str] = field(default_factory=dict)  # the reasons, by class or by class/recording
+    candidates: dict[str, Array] = field(default_factory=dict)  # BGR, by class/recording: objects that could be meant
 
 
-def report_on(model: Model, scans: dict[str, list[Scan]]) -> Report:
+class Refused(VidrecError):
+    """Some class could not be taught. `model` has the others, or is None if there are none."""
+
+    def __init__(self, model: Model | None, report: Report) -> None:
+        first, *others = report.refusals.values()
+        super().__init__(first + (f" (and {len(others)} more refused)" if others else ""))
+        self.model, self.report = model, report
+
+
+def report_on(model: Model | None, scans: dict[str, list[Scan]], refusals: dict[str, VidrecError]) -> Report:
+    lines = about_classes(model, scans) if model else []
+    lines += [f"{name}: refused: {error}" for name, error in refusals.items()]
+    rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group]
+    sheet = np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]) if rows else np.zeros((0, 0, 3), np.uint8)
+    pictures = {name: error.picture for name, error in refusals.items() if isinstance(error, SeveralObjects)}
+    return Report("\n".join(lines), sheet, {name: str(error) for name, error in refusals.items()}, pictures)
+
+
+def about_classes(model: Model, scans: dict[str, list[Scan]]) -> list[str]:
     views, looks = {}, {}
     for label, taught in enumerate(model.classes):
         if gallery := model.shared.get("gallery"):
             rows = gallery["labels"] == label
             masked = gallery["tokens"][rows] * np.sqrt(gallery["coverage"][rows, :, None], dtype=np.float32)
-            views[taught.name], look = unpack_views(taught.parts["views"]), coarsened(masked)
+            views[taught.name], look = taught.views, coarsened(masked)
         elif taught.name in scans:
             views[taught.name] = select_views(scans[taught.name], taught.instances)[0]
             look = describe_views(views[taught.name], None)
@@ -50,11 +71,11 @@ def report_on(model: Model, scans: dict[str, list[Scan]]) -> Report:
     lines = []
     for taught in (taught for taught in model.classes if taught.name in scans):
         own = views[taught.name]
-        facts = [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
+        facts = [f"verdict: {taught.verdict}", *(f"doubt: {doubt}" for doubt in taught.doubts or ())]
+        facts += [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
         facts += [line for scan in scans[taught.name] for line in about_recording(scan)]
         lines += [f"{taught.name}: {len(own)} views; {', '.join(taught.facts())}", *(f"  {fact}" for fact in facts)]
-    rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group]
-    return Report("\n".join(lines), np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]))
+    return lines
 
 
 def coverage(views: list[View], taught: ObjectModel) -> Iterator[str]:
@@ -64,7 +85,7 @@ def coverage(views: list[View], taught: ObjectModel) -> Iterator[str]:
     missing: dict[str, list[str]] = {}
     for (band, zenith), azimuth in product(BANDS.items(), range(0, 360, 45)):
         wanted = Viewpoint.from_degrees(azimuth, zenith)
-        if min(view_error(view.viewpoint, wanted, taught.symmetry) for view in views) > COVERED:
+        if min(taught.symmetry.view_error(view.viewpoint, wanted) for view in views) > COVERED:
             missing.setdefault(band, []).append(f"{azimuth}°")
     for band, azimuths in missing.items():
         where = "all round" if len(azimuths) == 8 else f"at azimuth {', '.join(azimuths)}"
@@ -84,7 +105,7 @@ def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], re
             start = views[best].pose_in(view.virtual)
             fit = settle(view.as_frame(), start, views, directions * ~unusable[:, None], rough=True)[1]
             found = Viewpoint.from_pose(fit.pose)
-        errors.append(math.degrees(view_error(found, view.viewpoint, taught.symmetry)))
+        errors.append(math.degrees(taught.symmetry.view_error(found, view.viewpoint)))
     if have_angles(views) and not barred.all():
         yield f"held-out viewpoint error: median {np.median(errors):.1f}°, 90% within {np.quantile(errors, 0.9):.0f}°"
     winners = np.argmax([score.max(1) for score in scores.values()], 0)

@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from vidrec_ros.geometry import Array, Pose, Viewpoint, transform
+from vidrec_ros.geometry import Array, Pose, Viewpoint
 from vidrec_ros.objects.views import View
 from vidrec_ros.papers import BoxedRecording
+from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.poses.calibration import Calibration
-
-# Told the share that is done, and the step. It may raise `Cancelled`.
-Progress = Callable[[float, str], None]
-Step = Callable[[float], None]  # the same within one step
-MAX_VIEWS = 120
+from vidrec_ros.teaching.shape.solid import Shape
 
 
 @dataclass(eq=False)
 class Scan(BoxedRecording):
     views: list[View] = field(default_factory=list)
-    hull: Array | None = None  # (N, 3) points that span the object, where TF gave its shape
+    shape: Shape | None = None  # where TF gave one
     calibration: Calibration | None = None
+    doubts: list[str] = field(default_factory=list)
+    masks: Masks | None = None  # kept while another recording could complete the shape; in the fixed frame
+    object_from_fixed: Pose = field(default_factory=lambda: np.eye(4))
 
     @property
     def solid(self) -> bool:
         """Whether the views have real depth."""
-        return self.hull is not None
+        return self.shape is not None
 
     @property
     def size(self) -> Array | None:
         """In metres, about the origin."""
-        return None if self.hull is None or self.recording.why_uncalibrated else 2 * np.abs(self.hull).max(0)
+        return (
+            None if self.shape is None or self.recording.why_uncalibrated else 2 * np.abs(self.shape.mesh.bounds).max(0)
+        )
 
     @property
     def labelled(self) -> bool:
@@ -42,7 +43,7 @@ class Scan(BoxedRecording):
     def reframe(self, new_from_old: Pose) -> None:
         """Change the object frame."""
         self.views = [view.reframed(new_from_old) for view in self.views]
+        self.shape = self.shape and self.shape.reframed(new_from_old)
+        self.object_from_fixed = new_from_old @ self.object_from_fixed
         turn = new_from_old[:3, :3]
-        if self.hull is not None:
-            self.hull = transform(new_from_old, self.hull)
         self.viewpoints = {n: Viewpoint.from_direction(turn @ seen.direction) for n, seen in self.viewpoints.items()}

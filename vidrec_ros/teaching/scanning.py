@@ -3,54 +3,72 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from vidrec_ros.errors import Cancelled, VidrecError
+from vidrec_ros.errors import Cancelled, NoWeights, VidrecError
 from vidrec_ros.features.learned import Network
-from vidrec_ros.geometry import UP, Viewpoint, about_z, quaternion_of, rigid, rotation_between
+from vidrec_ros.frame import Label
+from vidrec_ros.geometry import UP, Box, Viewpoint, about_z, quaternion_of, rigid, rotation_between
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.settings import SourceSettings
-from vidrec_ros.teaching.object_file import NAME, ObjectFile
-from vidrec_ros.teaching.posed import MIN_ARC, camera_path, is_circled, scan_posed
+from vidrec_ros.teaching.masks.outcome import Masker
+from vidrec_ros.teaching.object_file import ObjectFile
+from vidrec_ros.teaching.posed import scan_posed
+from vidrec_ros.teaching.poses.from_tf import camera_path, is_posed
 from vidrec_ros.teaching.poses.paths import circled_point
-from vidrec_ros.teaching.scan import Scan, Step
-from vidrec_ros.teaching.unposed import scan_unposed
+from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.unposed import exact_boxes, scan_unposed
+from vidrec_ros.teaching.work import Work
 from vidrec_ros.tf.buffer import TransformError
 
 LABELS_AGREE = math.radians(5)
 UPRIGHT_FRAME = "vidrec upright"  # no TF frame has a space in its name
 
 
-def learn(path: Path, about: ObjectFile, source: SourceSettings, network: Network | None, step: Step) -> Scan:
-    recording = _open(path, about, source)
-    angles = {index: label.viewpoint for index, label in recording.labels.items() if label.viewpoint}
-    boxes = {index: label.box for index, label in recording.labels.items() if label.box}
-    if not is_circled(recording):
-        if recording.fixed_frame and not angles:
-            raise VidrecError(
-                f"{path}: the camera turns by less than {math.degrees(MIN_ARC):.0f}° in {recording.fixed_frame!r}; "
-                f"circle the object, name a turntable's frame as object_frame in {NAME}, or give angles in a label file"
-            )
-        return scan_unposed(recording, network, step)
-    try:
-        scan = scan_posed(recording, network, step)
-        if not angles or _turn_to(scan, angles):
-            scan.boxes |= boxes
-            return scan
-        recording.warn("its labels contradict its TF; the labels are used, so there is no metric pose")
-    except VidrecError as error:
-        if isinstance(error, Cancelled) or not boxes:
-            raise
-        recording.warn(f"taught from its boxes, with no metric pose: {str(error).removeprefix(f'{path}: ')}")
-    scan = scan_unposed(recording, network, step)
-    if not angles:
-        indices, cameras = camera_path(recording)
-        offsets = cameras[:, :3, 3] - circled_point(cameras)[0]
-        scan.viewpoints = dict(zip(indices.tolist(), map(Viewpoint.from_direction, offsets), strict=True))
-    return scan
+@dataclass(frozen=True)
+class Pointer:
+    """How the user says which object in a recording is meant, besides its label file."""
+
+    boxes: Mapping[int, Box] = field(default_factory=dict)  # by frame
+    choice: int | None = None
+
+
+@dataclass(frozen=True)
+class Scanner:
+    source: SourceSettings
+    network: Network | None
+    masker: Masker
+
+    def scan(self, path: Path, about: ObjectFile, pointer: Pointer, work: Work) -> Scan:
+        recording = _open(path, about, self.source)
+        for index, box in pointer.boxes.items():
+            if not (0 <= index < len(recording.stamps) and np.isfinite(box).all() and min(box[2:]) > 0):
+                raise VidrecError(f"{path}: a box needs an area, and a frame from 0 to {len(recording.stamps) - 1}")
+            recording.labels[index] = replace(recording.labels.get(index, Label()), box=Box(*box))
+        angles = {index: label.viewpoint for index, label in recording.labels.items() if label.viewpoint}
+        if not is_posed(recording):
+            return scan_unposed(recording, self.network, work)
+        try:
+            scan = scan_posed(recording, self.masker, pointer.choice, work)
+            if not angles or _turn_to(scan, angles):
+                scan.boxes |= exact_boxes(recording)
+                return scan
+            doubt = "its labels contradict its TF; the labels are used, so there is no metric pose"
+        except VidrecError as error:
+            if isinstance(error, Cancelled | NoWeights) or not exact_boxes(recording):
+                raise
+            doubt = f"taught from its boxes, with no metric pose: {str(error).removeprefix(f'{path}: ')}"
+        scan = scan_unposed(recording, self.network, work)
+        scan.doubts.append(doubt)
+        if not angles:
+            indices, cameras = camera_path(recording)
+            offsets = cameras[:, :3, 3] - circled_point(cameras)[0]
+            scan.viewpoints = dict(zip(indices.tolist(), map(Viewpoint.from_direction, offsets), strict=True))
+        return scan
 
 
 def _open(path: Path, about: ObjectFile, source: SourceSettings) -> Recording:

@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import TypeVar
 
-from vidrec_ros.errors import Cancelled, VidrecError
+import numpy as np
+
+from vidrec_ros.errors import Cancelled, NoWeights, VidrecError
 from vidrec_ros.features.learned import Network
-from vidrec_ros.geometry import Arrays, about_z
+from vidrec_ros.geometry import Arrays, Box, about_z
 from vidrec_ros.objects.model import Model, ObjectModel
+from vidrec_ros.objects.symmetry import Symmetry, as_vector
 from vidrec_ros.objects.views import pack_views
 from vidrec_ros.papers import fit_class_parts, fit_shared_parts
-from vidrec_ros.recordings import find_recordings
 from vidrec_ros.settings import SourceSettings, TeachSettings
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import fit_gallery
+from vidrec_ros.teaching.fusing import class_shape
+from vidrec_ros.teaching.masks.by_contrast import masks_by_contrast
+from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
 from vidrec_ros.teaching.poses.alignment import align
-from vidrec_ros.teaching.report import Report, report_on
-from vidrec_ros.teaching.scan import Progress, Scan, Step
-from vidrec_ros.teaching.scanning import learn
-from vidrec_ros.teaching.shape.symmetries import detect_symmetry
+from vidrec_ros.teaching.report import Refused, Report, report_on
+from vidrec_ros.teaching.request import pointers_of, recordings_of
+from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.scanning import Scanner
+from vidrec_ros.teaching.shape.resting import resting_poses
+from vidrec_ros.teaching.verdict import unknown_extents
+from vidrec_ros.teaching.work import Progress, Schedule, Work
 
-MAX_CLASSES = 500
 Result = TypeVar("Result")
 
 
@@ -38,32 +43,46 @@ def teach(
     source: SourceSettings = SourceSettings(),
     weights: Path | None = None,
     base: Model | None = None,
+    boxes: Mapping[str, Mapping[int, Box]] | None = None,
+    choices: Mapping[str, int] | None = None,
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> tuple[Model, Report]:
-    """Teach from `DATA/<class>/<recording>`, or from recordings by class. `base` keeps its classes and settings."""
-    found = data if isinstance(data, Mapping) else find_recordings(data)
-    recordings = {name: list(map(Path, paths)) for name, paths in found.items()}
+    """Teach from `DATA/<class>/<recording>`, or from recordings by class. `base` keeps its classes and settings.
+
+    If a class is refused, the others are still taught, and `Refused` carries their model.
+    """
     settings, kept = (base.settings, base.classes) if base else (settings, [])
-    _check_classes(recordings, kept)
+    recordings = recordings_of(data, kept)
+    pointers = pointers_of(recordings, boxes or {}, choices or {})
     about = {name: read_object_file(paths[0].parent) for name, paths in recordings.items()}
-    shared = {}
-    if settings.uses_network:
-        from vidrec_ros.features.network import build_network  # ONNX takes long to load
+    shared, network, masker = _networks(settings, weights, base)
+    scanner, schedule = Scanner(source, network, masker), Schedule(jobs, progress)
+    refusals: dict[str, VidrecError] = {}  # by class, or by class/recording
 
-        shared["network"] = base.shared["network"] if base else build_network(weights)
-    network = Network(shared["network"]) if shared else None
+    def each(tasks: list[tuple[str, Callable[[Work], Result]]], until: float) -> list[Result | None]:
+        return schedule.run([(step, partial(_or_refusal, refusals, step, task)) for step, task in tasks], until)
 
-    work = Work(jobs, progress)
+    # Scan each recording: poses, masks, shape and views.
     named = [(name, path) for name, paths in recordings.items() for path in paths]
-    tasks = [(f"{name}/{path.name}", partial(learn, path, about[name], source, network)) for name, path in named]
+    scanning = [
+        (f"{name}/{path.name}", partial(scanner.scan, path, about[name], pointers[name, path])) for name, path in named
+    ]
     scans: dict[str, list[Scan]] = {name: [] for name in recordings}
-    for (name, _), scan in zip(named, work.run(tasks, until=0.7), strict=True):
-        scans[name].append(scan)
-    building = [(name, partial(_teach_class, name, scans[name], about[name], settings, network)) for name in scans]
-    classes = [*kept, *work.run(building, until=0.8)]
-    [model] = work.run([("fitting the model", partial(_assemble, settings, classes, shared, jobs))], until=1.0)
-    return model, report_on(model, scans)
+    for (name, _), scan in zip(named, each(list(scanning), until=0.7), strict=True):
+        scans[name] += [scan] if scan else []
+
+    # Join each class's scans into its object model.
+    whole = [name for name in scans if len(scans[name]) == len(recordings[name])]
+    joining = [(name, partial(_object_model, name, scans[name], about[name], settings, network)) for name in whole]
+    taught = [one for one in each(list(joining), until=0.75) if one]
+
+    # Fit what all classes share.
+    model = _assemble(settings, [*kept, *taught], shared, schedule) if taught else None
+    report = report_on(model, {one.name: scans[one.name] for one in taught}, dict(sorted(refusals.items())))
+    if refusals or model is None:
+        raise Refused(model, report)
+    return model, report
 
 
 def remove_classes(model: Model, names: Iterable[str]) -> Model:
@@ -73,75 +92,65 @@ def remove_classes(model: Model, names: Iterable[str]) -> Model:
     if not (classes := [taught for taught in model.classes if taught.name not in removed]):
         raise VidrecError("would have no class left; keep one, or delete the file")
     network = {name: part for name, part in model.shared.items() if name == "network"}
-    return _assemble(model.settings, classes, network, 1, lambda share: None)
+    return _assemble(model.settings, classes, network, Schedule(1, None))
 
 
-class Work:
-    """Runs named tasks on threads, which the libraries leave free, and adds up their progress."""
+def _networks(
+    settings: TeachSettings, weights: Path | None, base: Model | None
+) -> tuple[dict[str, Arrays], Network | None, Masker]:
+    if not settings.uses_network:
+        return {}, None, masks_by_contrast
+    # ONNX takes long to load.
+    from vidrec_ros.features.network import build_network
+    from vidrec_ros.teaching.masks.by_segmenter import SegmenterMasks
 
-    def __init__(self, jobs: int, progress: Progress | None) -> None:
-        self._jobs, self._progress, self._done = max(1, jobs), progress, 0.0
-
-    def run(self, tasks: Sequence[tuple[str, Callable[[Step], Result]]], until: float) -> list[Result]:
-        shares, lock, over = [0.0] * len(tasks), Lock(), False
-
-        def step(number: int, share: float) -> None:
-            if over:
-                raise Cancelled("another task failed")
-            with lock:
-                shares[number] = max(shares[number], share)
-                if self._progress:
-                    self._progress(self._done + (until - self._done) * sum(shares) / len(tasks), tasks[number][0])
-
-        def perform(number: int) -> Result:
-            step(number, 0.0)
-            result = tasks[number][1](partial(step, number))
-            step(number, 1.0)
-            return result
-
-        with ThreadPoolExecutor(self._jobs) as pool:
-            try:
-                results = list(pool.map(perform, range(len(tasks))))
-            finally:
-                over = True
-        self._done = until
-        return results
+    arrays = base.shared["network"] if base else build_network(weights)
+    return {"network": arrays}, Network(arrays), SegmenterMasks(weights)
 
 
-def _check_classes(recordings: dict[str, list[Path]], kept: list[ObjectModel]) -> None:
-    if not recordings or len(recordings) + len(kept) > MAX_CLASSES:
-        raise VidrecError(
-            f"a model holds from 1 to {MAX_CLASSES} classes; this would have {len(recordings) + len(kept)}"
-        )
-    for name, paths in recordings.items():
-        if not (name.strip() and paths):
-            raise VidrecError(f"class {name!r} needs a name and at least one recording")
-        if any(taught.name == name for taught in kept):
-            raise VidrecError(
-                f"{paths[0].parent}: the model already has the class {name!r}; "
-                "take it out with `vidrec remove`, then add it with all its recordings"
-            )
+def _or_refusal(
+    refusals: dict[str, VidrecError], step: str, task: Callable[[Work], Result], work: Work
+) -> Result | None:
+    try:
+        return task(work)
+    except VidrecError as error:
+        if isinstance(error, Cancelled | NoWeights):
+            raise
+        refusals[step] = error.with_traceback(None)  # which would keep its frames in memory
+        return None
 
 
-def _teach_class(
-    name: str, scans: list[Scan], about: ObjectFile, settings: TeachSettings, network: Network | None, step: Step
+def _object_model(
+    name: str, scans: list[Scan], about: ObjectFile, settings: TeachSettings, network: Network | None, work: Work
 ) -> ObjectModel:
-    instances = align(scans, network, step)
+    instances = align(scans, network, work)
     for scan in scans:
         scan.reframe(about_z(-math.radians(about.front_azimuth_deg)))
+    shape = class_shape(scans, instances)
     taught = ObjectModel(name, fit_class_parts(scans, settings, network), instances, grasps=about.grasps)
-    views, taught.size = select_views(scans, instances)
+    views, size, scale = select_views(scans, instances, shape)
     if settings.finder == "search":
         taught.parts["views"] = pack_views(views)
-    taught.symmetry = detect_symmetry(scans) if about.symmetry is None else about.symmetry
+
+    doubts = [f"{scan.recording.path.name}: {doubt}" for scan in scans for doubt in scan.doubts]
+    taught.doubts = (*doubts, *(unknown_extents(shape) if shape else ()))
+    if about.symmetry is not None:
+        taught.symmetry = Symmetry.about_z(
+            about.symmetry, as_vector(scale * shape.mesh.centroid if shape else np.zeros(3))
+        )
+    elif shape:
+        taught.symmetry = shape.symmetry.reframed(np.eye(4), scale)
+    if shape and size is not None:
+        taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
+        taught.resting_poses = resting_poses(taught.mesh)
     return taught
 
 
 def _assemble(
-    settings: TeachSettings, classes: list[ObjectModel], shared: dict[str, Arrays], jobs: int, step: Step
+    settings: TeachSettings, classes: list[ObjectModel], shared: dict[str, Arrays], schedule: Schedule
 ) -> Model:
     """Fit the parts that depend on all classes."""
     model = Model(settings, classes, shared | fit_shared_parts(classes, settings))
     if settings.finder == "search":
-        model.shared["gallery"] = fit_gallery(classes, Network.from_model(model), jobs, step)
+        model.shared["gallery"] = fit_gallery(classes, Network.from_model(model), schedule)
     return model

@@ -14,20 +14,12 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, Viewpoint
 from vidrec_ros.objects.views import DEPTH_SIZE, NO_ANGLES, VIEW_SIZE, View
 from vidrec_ros.recordings import Recording
-from vidrec_ros.teaching.masks.segmentation import (
-    STILL,
-    describe_patches,
-    grown,
-    log_odds,
-    main_region,
-    novelty,
-    shrink,
-    split,
-    without_specks,
-)
+from vidrec_ros.teaching.masks.contrast import STILL, describe_patches, log_odds, novelty, split
+from vidrec_ros.teaching.morphology import grown, main_region, shrink, without_specks
 from vidrec_ros.teaching.poses.keyframes import compact
 from vidrec_ros.teaching.poses.paths import spread_out
-from vidrec_ros.teaching.scan import Scan, Step
+from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.work import Work
 from vidrec_ros.virtual_camera import VirtualCamera, cell_centres
 
 MAX_STILLS = 240
@@ -36,26 +28,29 @@ CROP = 10 * PATCH
 MIN_NOVELTY = 0.1
 
 
-def scan_unposed(recording: Recording, network: Network | None, step: Step) -> Scan:
+def scan_unposed(recording: Recording, network: Network | None, work: Work) -> Scan:
     labels = recording.labels
     scan = Scan(recording)
     scan.viewpoints = {index: label.viewpoint for index, label in labels.items() if label.viewpoint}
     given = {index: label.box for index, label in labels.items() if label.box}
-    # Boxes on a few frames only are not enough to teach from, so the object is then found as if there were none.
-    boxed = len(given) >= min(len(recording.stamps) / 2, OVERVIEWS)
+    boxed = bool(exact_boxes(recording))
+    if given and not boxed:
+        recording.warn(
+            "without TF, boxes on a few frames cannot point at the object; it is what stands out in the middle"
+        )
     frames, scale = [], 1.0
     for frame in recording.frames(set(choose(list(given if boxed else range(len(recording.stamps))), scan))):
         frames.append(compact(frame))
         scale = 2 ** round(math.log2(frame.image.shape[1] / frames[-1].image.shape[1]))
     if len(frames) > 1 and not scan.viewpoints and not changes(frames):
         raise VidrecError(f"{recording.path}: the view never changes; move the camera round the object, or turn it")
-    step(0.2)
+    work.reached(0.2)
     if boxed:
         boxes = [Box(*np.divide(given[frame.index], scale)) for frame in frames]
     else:
         frames, boxes = standing_out(recording, frames, network)
 
-    step(0.5)
+    work.reached(0.5)
     found = {}
     for frame, box, (virtual, mask) in zip(frames, boxes, outlines(frames, boxes, boxed, network), strict=True):
         points = virtual.rays(cell_centres(CROP)[mask.ravel()])
@@ -66,6 +61,12 @@ def scan_unposed(recording: Recording, network: Network | None, step: Step) -> S
     columns = [np.interp(between, list(found), column) for column in np.transpose(list(found.values()))]
     scan.boxes = given if boxed else {int(n): Box(*box) for n, *box in zip(between, *columns, strict=True)} | given
     return scan
+
+
+def exact_boxes(recording: Recording) -> dict[int, Box]:
+    """The label file's, if they are enough to teach from. A few only point at the object."""
+    boxes = {index: label.box for index, label in recording.labels.items() if label.box}
+    return boxes if len(boxes) >= min(len(recording.stamps) / 2, OVERVIEWS) else {}
 
 
 def changes(frames: list[Frame]) -> bool:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from sklearn.svm import SVC
-from vidrec_ros.sets import classifiers
 
+from vidrec_ros.papers.liu2014 import classifiers
 from vidrec_ros.papers.liu2014.classifiers import compare_histograms, fit_kernel_classifier, kernel_beliefs
 from vidrec_ros.papers.liu2014.matcher import accumulate
 

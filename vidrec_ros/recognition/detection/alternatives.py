@@ -9,7 +9,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, transform
-from vidrec_ros.objects.symmetry import DISTINCT, turn_apart
+from vidrec_ros.objects.symmetry import DISTINCT, Symmetry
 from vidrec_ros.recognition.detection.evidence import FUTILE, WEIGHT
 from vidrec_ros.recognition.detection.fitting import fitted_afresh, looked_at
 from vidrec_ros.recognition.detection.matching import read_through
@@ -49,12 +49,12 @@ def best_of(gallery: Gallery, frame: Frame, starts: Iterable[PoseHypothesis]) ->
 
 
 def _distinct(
-    candidates: Iterable[PoseHypothesis], known: list[PoseHypothesis], symmetry: int, count: int
+    candidates: Iterable[PoseHypothesis], known: list[PoseHypothesis], symmetry: Symmetry, count: int
 ) -> list[PoseHypothesis]:
     """The first few whose poses differ from the known ones and from each other."""
     chosen: list[PoseHypothesis] = []
     for one in candidates:
-        if len(chosen) < count and all(turn_apart(one.pose, it.pose, symmetry) > DISTINCT for it in known + chosen):
+        if len(chosen) < count and all(symmetry.turn_apart(one.pose, it.pose) > DISTINCT for it in known + chosen):
             chosen.append(one)
     return chosen
 
@@ -62,9 +62,7 @@ def _distinct(
 def _near_symmetric(gallery: Gallery, frame: Frame, best: PoseHypothesis) -> list[PoseHypothesis]:
     """The turns that leave most of the shape in place, as a mug's do all but the handle. The likeliest first."""
     templates, symmetry = gallery.templates(best.label), gallery.classes[best.label].symmetry
-    others = [
-        pose for pose in best.pose @ templates.near_symmetries if turn_apart(pose, best.pose, symmetry) > DISTINCT
-    ]
+    others = [pose for pose in best.pose @ templates.near_symmetries if symmetry.turn_apart(pose, best.pose) > DISTINCT]
     if not others:
         return []
     recording = None if gallery.is_exact(best.label) else best.view.recording

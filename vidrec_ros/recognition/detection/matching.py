@@ -63,7 +63,9 @@ def match(
     """Look once, and move the crop onto the best view. Without `turn` it keeps its roll."""
     tokens = gallery.look(frame, virtual)
     factors, shifts, reading = coarse_warps()
-    moved = (reading @ tokens[:, :COARSE_DIMENSIONS]).reshape(len(factors), -1)
+    # Most of a thin object's crop is background, which the mean token stands for.
+    coarse = tokens[:, :COARSE_DIMENSIONS] - tokens[:, :COARSE_DIMENSIONS].mean(0)
+    moved = (reading @ coarse).reshape(len(factors), -1)
     # An object's inside looks like many views, and a wider crop lacks its margin: both would favour zooming in.
     moved = unit(moved) * (factors.real[:, None] ** 0.2).astype(np.float32)
     by_warp = {label: (gallery.coarse(label) @ moved.T).max(0) for label in labels or likely(gallery, tokens)}

@@ -66,7 +66,9 @@ def propose(gallery: Gallery, frame: Frame, taken: Array, count: int) -> list[Pr
     heat = class_map(gallery, tokens) * tokens.any(2)
     labels = np.argsort(-(heat**3).sum((1, 2)))[:CLASSES]
     heat, prototypes = heat[labels], gallery.prototypes[labels]
-    coarse = np.ascontiguousarray(tokens[..., :COARSE_DIMENSIONS])
+    # What the whole image has in common, such as a table, says nothing about a layout.
+    coarse = tokens[..., :COARSE_DIMENSIONS]
+    coarse = coarse - coarse.mean((0, 1)) * tokens.any(2, keepdims=True)
 
     found = []
     for size in SIZES:

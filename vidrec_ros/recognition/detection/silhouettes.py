@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from vidrec_ros.features.colours import SHADOWS, colour_bins, density, purged
+from vidrec_ros.features.colours import COARSE, SHADOWS, purged
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box
 from vidrec_ros.virtual_camera import MARGIN, VirtualCamera
@@ -20,11 +20,11 @@ def silhouette_fits(frame: Frame, wide: VirtualCamera, rims: list[Array]) -> Arr
     for mask, rim in zip(masks, rims, strict=True):
         corners = (wide.project(rim).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5
         cv2.fillPoly(mask, [(8 * corners).astype(np.int32)], 1, shift=3)
-    bins = colour_bins(wide.crop(frame, FIT_SIZE))
+    bins = COARSE.bins(wide.crop(frame, FIT_SIZE))
     # Only what most of them hold is surely the object: one's handle may lie on something else.
     common = (masks.mean(0) > 0.7).view(np.uint8)
-    own = density(bins[cv2.erode(common, np.ones((3, 3))) > 0])
-    other = density(bins[cv2.dilate(common, np.ones((3, 3))) == 0])
+    own = COARSE.density(bins[cv2.erode(common, np.ones((3, 3))) > 0])
+    other = COARSE.density(bins[cv2.dilate(common, np.ones((3, 3))) == 0])
     inside = masks.reshape(len(rims), -1) @ np.clip(2 * (own - other) / (own + other), -1, 1)[bins.ravel()]
     return (inside - inside[0]) / max(1, masks[0].sum())
 
@@ -37,11 +37,11 @@ def framed(frame: Frame, virtual: VirtualCamera, expected: Array) -> VirtualCame
     wide, inner = VirtualCamera(virtual.rotation, virtual.spread * WIDEN), round(SIZE / WIDEN)
     expected = np.pad(cv2.resize(expected, (inner, inner), interpolation=cv2.INTER_NEAREST), (SIZE - inner) // 2)
     image = wide.crop(frame, SIZE)
-    bins, *shaded = (colour_bins(cv2.convertScaleAbs(image, alpha=light)) for light in (1, *SHADOWS))
+    bins, *shaded = (COARSE.bins(cv2.convertScaleAbs(image, alpha=light)) for light in (1, *SHADOWS))
     inside, outside = expected > 0, cv2.dilate(expected, np.ones((31, 31))) == 0
     for _ in range(2):
-        own, other = density(bins[inside]), density(bins[outside])
-        other += 0.3 * density(np.array(shaded)[:, outside].ravel())
+        own, other = COARSE.density(bins[inside]), COARSE.density(bins[outside])
+        other += 0.3 * COARSE.density(np.array(shaded)[:, outside].ravel())
         own = purged(own, other, 3)
         likely = cv2.blur((own / (own + other))[bins], (3, 3)) > 0.5
         count, regions = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), np.ones((3, 3))))

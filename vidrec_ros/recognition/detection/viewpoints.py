@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid, rotation_between, unit
-from vidrec_ros.objects.symmetry import turn_apart
+from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.recognition.detection.matching import Match
 from vidrec_ros.recognition.gallery import Templates
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
@@ -17,18 +17,20 @@ CLEAR = 0.2  # a lead in support that leaves no doubt
 WEAR, GROWTH = 0.1, 0.02  # per frame
 
 
-def peaks(templates: Templates, scores: Array, share: float, symmetry: int) -> list[int]:
+def peaks(templates: Templates, scores: Array, share: float, symmetry: Symmetry) -> list[int]:
     """The best view, and up to two that score this share of it at quite other poses."""
     views, chosen = templates.views, [int(scores.argmax())]
     for view in np.argsort(-scores)[1:24].tolist():
         if len(chosen) == 3 or scores[view] < share * scores.max():
             break
-        if all(turn_apart(views[view].pose, views[other].pose, symmetry) > APART for other in chosen):
+        if all(symmetry.turn_apart(views[view].pose, views[other].pose) > APART for other in chosen):
             chosen.append(view)
     return chosen
 
 
-def choose(templates: Templates, support: Array, symmetry: int, old: PoseHypothesis | None) -> tuple[list[int], float]:
+def choose(
+    templates: Templates, support: Array, symmetry: Symmetry, old: PoseHypothesis | None
+) -> tuple[list[int], float]:
     """The view at the best peak of the support and those at its alternatives, and the lead of the first.
 
     An object seldom jumps to a viewpoint that only looks like its own. So the lead that it had in earlier frames wears
@@ -40,7 +42,7 @@ def choose(templates: Templates, support: Array, symmetry: int, old: PoseHypothe
         near = templates.directions @ Viewpoint.from_pose(old.pose).direction > math.cos(APART)
         same = int(np.argmax(support + 2 * near))
         turn = templates.views[same].pose
-        others = [view for view in views if turn_apart(templates.views[view].pose, turn, symmetry) > APART]
+        others = [view for view in views if symmetry.turn_apart(templates.views[view].pose, turn) > APART]
         margin = float(support[same] - max(support[others], default=0.4))
         lead = old.lead + (WEAR * margin if margin < 0 else np.clip(margin - old.lead, 0, GROWTH))
         if lead < 0 or support[same] < 0.4:

@@ -13,6 +13,7 @@ from vidrec_ros.geometry import Array
 class Measurement(NamedTuple):
     offsets: Array  # (N,) pixels by which each place has moved in its direction
     weights: Array  # (N,)
+    support: Array  # (N,) how much each place speaks for the object being there. Any texture has edges.
     comparison: float  # of the whole image with the view, in the modality's own terms
 
 

@@ -82,7 +82,7 @@ class Surface:
             information,
             moved=math.sqrt(np.mean((offsets - misses) ** 2)),
             texture=texture.comparison,
-            outline=self._region.agreement(weights[rim], misses[rim], visible[rim]),
+            outline=self._region.agreement(region.support * visible[rim], misses[rim], visible[rim]),
             colour=region.comparison,
         )
 

@@ -60,7 +60,8 @@ class TextureModality:
         likeness = status.ravel() / (1 + (np.where(status, errors, 0).ravel() / SAME_PATCH) ** 6)
         flow = np.nan_to_num(found - self._corners)
         offsets = np.sum(np.tile(flow, (2, 1)) * self.directions, 1)
-        return Measurement(offsets, WEIGHT * (self._firmness * np.tile(likeness, 2)), self._correlation(detail))
+        support = self._firmness * np.tile(likeness, 2)
+        return Measurement(offsets, WEIGHT * support, support, self._correlation(detail))
 
     def _correlation(self, detail: Array) -> float:
         energy = self._energy + 1e-9

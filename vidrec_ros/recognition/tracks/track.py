@@ -10,7 +10,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
-from vidrec_ros.objects.symmetry import DISTINCT, equivalent_near, turn_apart
+from vidrec_ros.objects.symmetry import DISTINCT
 from vidrec_ros.recognition.detection.fitting import looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
@@ -121,7 +121,7 @@ class ObjectTrack:
         if self._reported is None:
             facing = Viewpoint(0, Viewpoint.from_pose(pose).zenith).upright_camera(1)
             self._reported = facing if frame.fixed_from_camera is None else invert(frame.fixed_from_camera)
-        self._reported = equivalent_near(pose, self._reported, symmetry)
+        self._reported = symmetry.nearest(pose, self._reported, upright=True)
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
         found = replace(found, viewpoint=Viewpoint.from_pose(self._reported), alternatives=alternatives)
         if not self._is_metric(frame):
@@ -129,18 +129,19 @@ class ObjectTrack:
         scale, stray = self._scale_estimate.scale, self._stray()
         return replace(
             found,
-            pose=rigid(self._reported[:3, :3], pose[:3, 3] * scale),
+            pose=rigid(self._reported[:3, :3], self._reported[:3, 3] * scale),
             covariance=uncertainty.in_camera(covariance, pose, scale, self._scale_estimate.deviation, stray or 0.0),
             size=scale * np.array(self._taught.size),
             distance_uncertain=self._scale_estimate.uncertain,
             tf_disagreement=stray,
+            doubtful_class=bool(self._taught.doubts),
         )
 
     def _is_metric(self, frame: Frame) -> bool:
         return self._taught.size is not None and frame.camera is not None
 
     def _agrees(self, pose: Pose) -> bool:
-        return turn_apart(pose, self.hypothesis.pose, self._taught.symmetry) < DISTINCT
+        return self._taught.symmetry.turn_apart(pose, self.hypothesis.pose) < DISTINCT
 
     def _observe(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         self.accepted = hypothesis.accepted or (self.accepted and hypothesis.evidence > KEEP)

@@ -6,19 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
+from vidrec_ros.geometry import Array
 from vidrec_ros.objects.views import View, directions_of
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.shape.solid import Shape
 from vidrec_ros.teaching.unposed import seen_from
 
 MAX_CLASS_VIEWS = 480
 
 
-def select_views(scans: list[Scan], instances: int) -> tuple[list[View], tuple[float, float, float] | None]:
-    """The views, and the object's size in metres if every recording gives it."""
+def select_views(
+    scans: list[Scan], instances: int, shape: Shape | None = None
+) -> tuple[list[View], Array | None, float]:
+    """The views; the size in metres, if every recording gives it; and by how much the first one's lengths changed."""
     oriented = any(scan.viewpoints for scan in scans)
     sizes = [scan.size for scan in scans if scan.size is not None]
-    size = None if len(sizes) < len(scans) else sizes[0] if instances == 1 else np.mean(sizes, 0)
+    size = None
+    if len(sizes) == len(scans):
+        size = 2 * np.abs(shape.mesh.bounds).max(0) if shape and instances == 1 else np.mean(sizes, 0)
+    factors = []
     views = []
     for number, scan in enumerate(scans):
         own = scan.views
@@ -32,5 +39,6 @@ def select_views(scans: list[Scan], instances: int) -> tuple[list[View], tuple[f
             factor = 1 / np.median([view.radius for view in scan.views])
         else:
             factor = 1.0 if instances == 1 else np.linalg.norm(size) / np.linalg.norm(sizes[number])
-        views += [replace(view.scaled(float(factor)), recording=number) for view in own]
-    return views, None if size is None else (float(size[0]), float(size[1]), float(size[2]))
+        factors.append(float(factor))
+        views += [replace(view.scaled(factors[-1]), recording=number) for view in own]
+    return views, size, factors[0]

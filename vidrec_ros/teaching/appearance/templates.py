@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -13,16 +13,17 @@ from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.features.vectors import fit_whitening
 from vidrec_ros.geometry import Array, Arrays, unit
 from vidrec_ros.objects.model import ObjectModel
-from vidrec_ros.objects.views import View, directions_of, have_angles, is_solid, unpack_views
+from vidrec_ros.objects.views import View, directions_of, have_angles, is_solid
 from vidrec_ros.recognition.gallery import COARSE_STEPS, GRID, TOKEN_STEPS, Templates, coarsened
 from vidrec_ros.recognition.refinement.optimiser import Surface
 from vidrec_ros.teaching.appearance.backgrounds import clutter, plain, renderings, shuffled
-from vidrec_ros.teaching.scan import Step
-from vidrec_ros.teaching.shape.symmetries import find_near_symmetries
+from vidrec_ros.teaching.appearance.near_symmetries import find_near_symmetries
+from vidrec_ros.teaching.work import Schedule, Work
 
 DIMENSIONS, WORDS, PROTOTYPES = 128, 128, 24
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
 UPRIGHT_VIEWS = 20
+STEP = "fitting the model"
 SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
 TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
 HELD_OUT = math.radians(8)  # a view is tested against those at least this far from it
@@ -36,43 +37,42 @@ class Scenes(NamedTuple):
     upright: Array  # of a few whole views
 
 
-def fit_gallery(classes: list[ObjectModel], network: Network, jobs: int, step: Step) -> Arrays:
-    def scenes_of(label: int) -> Scenes:
-        step(0.3 * label / len(classes))
-        return make_scenes(unpack_views(classes[label].parts["views"]), network)
+def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule) -> Arrays:
+    def scenes_of(taught: ObjectModel, work: Work) -> Scenes:
+        return make_scenes(taught.views, network, work)
 
     def whiten(tokens: Array) -> Array:
         return unit((tokens.reshape(-1, len(mean)) - mean) @ whitening).reshape(*tokens.shape[:-1], -1)
 
-    def arrays_of(label: int) -> Arrays:
-        step(0.3 + 0.7 * label / len(classes))
-        rng, views = np.random.default_rng(0), unpack_views(classes[label].parts["views"])
-        rendered = np.array([whiten(rendered_tokens(rng, view, network)) for view in views])
+    def arrays_of(label: int, work: Work) -> Arrays:
+        views = classes[label].views
+        rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
         return fit_class(label, views, classes[label].instances, rendered, whiten(scenes[label].own))
 
-    with ThreadPoolExecutor(jobs) as pool:
-        scenes = list(pool.map(scenes_of, range(len(classes))))
-        mean, whitening = whitening_of(scenes)
-        parts = list(pool.map(arrays_of, range(len(classes))))
+    scenes = schedule.run([(STEP, partial(scenes_of, taught)) for taught in classes], until=0.8)
+    mean, whitening = whitening_of(scenes)
+    parts = schedule.run([(STEP, partial(arrays_of, label)) for label in range(len(classes))], until=1.0)
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
     return arrays | {"words": np.vstack([arrays["words"], background[None]]), "mean": mean, "whitening": whitening}
 
 
-def rendered_tokens(rng: np.random.Generator, view: View, network: Network) -> Array:
-    """(3, GRID * GRID, 384)."""
-    return np.array([network.tokens(image).reshape(GRID * GRID, -1) for image in renderings(rng, view)])
+def rendered_tokens(rng: np.random.Generator, views: list[View], network: Network, work: Work) -> Array:
+    """(V, 3, GRID * GRID, 384)."""
+    images = [image for view in views for image in renderings(rng, view)]
+    return np.reshape(work.map(network.tokens, images), (len(views), len(SHARES), GRID * GRID, -1))
 
 
-def make_scenes(views: list[View], network: Network) -> Scenes:
+def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
     rng, own, background = np.random.default_rng(0), [], []
-    for number in range(SCENES):
-        image, mask = shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH))
-        cover, scene = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA), network.tokens(image)
+    made = [shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH)) for number in range(SCENES)]
+    for (_, mask), scene in zip(made, work.map(network.tokens, [image for image, _ in made]), strict=True):
+        cover = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA)
         own.append(scene[cover >= min(0.5, cover.max())])
         background.append(scene[cover == 0])
-    upright = [row for view in views[:: 1 + len(views) // UPRIGHT_VIEWS] for row in rendered_tokens(rng, view, network)]
-    return Scenes(*(np.vstack(tokens).astype(np.float16) for tokens in (own, background, upright)))
+    upright = rendered_tokens(rng, views[:: 1 + len(views) // UPRIGHT_VIEWS], network, work)
+    parts = np.vstack(own), np.vstack(background), upright.reshape(-1, upright.shape[-1])
+    return Scenes(*(tokens.astype(np.float16) for tokens in parts))
 
 
 def whitening_of(scenes: list[Scenes]) -> tuple[Array, Array]:

@@ -16,7 +16,8 @@ from vidrec_ros.recognition.refinement.optimiser import settle
 from vidrec_ros.recognition.tracks.fusion import changes_from
 from vidrec_ros.teaching.appearance.backgrounds import blend
 from vidrec_ros.teaching.poses.paths import spread_out
-from vidrec_ros.teaching.scan import Scan, Step
+from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.work import Work
 
 PROBES, MIN_VOTES = 32, 3
 SAME_TURN, SAME_PLACE = math.radians(6), 0.12  # between votes; the latter as a share of the object's radius
@@ -38,7 +39,7 @@ def describe_views(views: list[View], network: Network | None) -> Array:
     return np.array(descriptors)
 
 
-def align(scans: list[Scan], network: Network | None, step: Step) -> int:
+def align(scans: list[Scan], network: Network | None, work: Work) -> int:
     """Reframe the scans, and return how many different objects they show. Labelled angles are kept."""
     solid = [scan for scan in scans if scan.solid]
     if len(solid) < 2:
@@ -48,7 +49,7 @@ def align(scans: list[Scan], network: Network | None, step: Step) -> int:
     placed, waiting, instances = solid[:1], solid[1:], 1
     untried = [(solid[0], scan) for scan in waiting]
     while waiting:
-        step(len(placed) / len(solid))
+        work.reached(len(placed) / len(solid))
         if untried:
             old, scan = untried.pop(0)
             if scan not in waiting or (change := same_object(old, scan, looks[scan] @ looks[old].T)) is None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Pose, nearest_point, rigid, rotation_from_vector, turn_between, unit
@@ -18,6 +20,7 @@ MIN_PIECES, MAX_PIECES = 60, 2500
 # Seconds, radians and metres: the errors that are usual, and those past which the robot needs recalibrating.
 USUAL = np.array([0.05, *[math.radians(1.5)] * 3, *[0.005] * 3])
 MAX_OFFSET, MAX_TURN, MAX_SHIFT = 0.25, math.radians(5), 0.025
+MAX_STEP = math.radians(7)  # between frames that are tracked
 MAX_RESIDUAL = math.radians(0.2)
 CLEAR_GAIN = 0.8  # trajectories drift, so a correction must shrink the residual to this share to be believed
 
@@ -67,7 +70,18 @@ def follow(recording: Recording, indices: Array) -> Pieces:
     """Track through these frames."""
     tracker, recent = Tracker(TrackerSettings(max_points=700)), list[tuple[Array, Array]]()
     stamps, starts, rays = [], [np.zeros(0, int)], [np.zeros((0, LENGTH, 3))]
-    for frame in recording.frames(set(indices.tolist())):
+    poses = [recording.camera_pose(recording.stamps[index]) for index in indices]
+    small = np.array(
+        [a is not None and b is not None and turn_between(a, b) < MAX_STEP for a, b in pairwise(poses)], bool
+    )
+    # Points cannot be followed between stills, and what the tracker finds there would condemn good TF.
+    runs = np.split(indices, np.flatnonzero(~small) + 1)
+    runs = [run.tolist() for run in runs if len(run) >= LENGTH]
+    firsts = {run[0] for run in runs}
+    for frame in recording.frames({index for run in runs for index in run}):
+        if frame.index in firsts:
+            tracker.reset()
+            recent = []
         tracks = tracker.update(frame)
         stamps.append(frame.stamp_ns)
         recent = [*recent, (tracks.ids, unit(frame.lens.rays(tracks.positions)))][-LENGTH:]
@@ -93,22 +107,27 @@ def calibrate(recording: Recording, pieces: Pieces) -> Calibration:
     def lengths(miss: Array) -> Array:
         return np.nan_to_num(np.linalg.norm(miss, axis=1) / math.sqrt(LENGTH), nan=1.0)
 
-    scaled = np.zeros(len(USUAL))
-    miss = misses(scaled)
-    before = float(np.median(lengths(miss)))
-    for _ in range(8):
-        typical = np.median(lengths(miss))
-        jacobian = np.nan_to_num(np.stack([(misses(scaled + 0.05 * axis) - miss) / 0.05 for axis in np.eye(7)], -1))
-        weighted = jacobian / (typical**2 + lengths(miss) ** 2)[:, None, None]
-        # Drift is common to all trajectories, so however many there are, they count as a few.
-        prior = len(moving) / 50
-        normal = np.einsum("pki,pkj->ij", weighted, jacobian, optimize=True) + prior * np.eye(7)
-        step = np.linalg.solve(normal, np.einsum("pki,pk->i", weighted, np.nan_to_num(miss)) + prior * scaled)
-        scaled = scaled - step
+    def residuals(scaled: Array, typical: float) -> Array:
+        """Their squares sum to Cauchy's loss of each piece, and a prior."""
         miss = misses(scaled)
-        if np.abs(step).max() < 0.02:
+        squares = (lengths(miss) / typical) ** 2 + 1e-12
+        robust = np.nan_to_num(miss) * np.sqrt(np.log1p(squares) / squares)[:, None] / typical
+        # Drift is common to all trajectories, so however many there are, they count as a few.
+        return np.concatenate([robust.ravel(), math.sqrt(len(moving) / 50) * scaled])
+
+    def jacobian(scaled: Array, typical: float) -> Array:
+        """The solver's own steps would be less than a stamp's nanosecond."""
+        here = residuals(scaled, typical)
+        return np.column_stack([(residuals(scaled + step, typical) - here) / 0.01 for step in 0.01 * np.eye(len(USUAL))])
+
+    scaled = np.zeros(len(USUAL))
+    before = after = float(np.median(lengths(misses(scaled))))
+    for _ in range(3):  # the loss narrows as the fit improves
+        typical = after
+        scaled = least_squares(residuals, scaled, jacobian, ftol=1e-3, max_nfev=6, args=(typical + 1e-9,)).x
+        after = float(np.median(lengths(misses(scaled))))
+        if after > CLEAR_GAIN * typical:
             break
-    after = float(np.median(lengths(miss)))
     parameters = scaled * USUAL * (after < CLEAR_GAIN * before)
     offset, turn, shift = abs(parameters[0]), np.linalg.norm(parameters[1:4]), np.linalg.norm(parameters[4:])
     if offset > MAX_OFFSET or turn > MAX_TURN or shift > MAX_SHIFT or after > MAX_RESIDUAL:

@@ -9,7 +9,7 @@ import numpy as np
 from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, nearest_point, rigid, unit
 
 LOWEST, HIGHEST, TURNS = math.radians(78), math.radians(10), 3
-LOOKING_AT = math.radians(22)  # how far off its axis a camera may have the point that it circles
+AZIMUTH_WEIGHT = 0.7
 
 
 def look_at_poses(centre: Array, distance: float, count: int) -> list[Pose]:
@@ -20,7 +20,7 @@ def look_at_poses(centre: Array, distance: float, count: int) -> list[Pose]:
 
 
 def circled_point(cameras: Array) -> tuple[Array, Array]:
-    """The point that most of (N, 4, 4) cameras look at, and which of them do."""
+    """The point that most of (N, 4, 4) cameras look at, and the angle by which each misses it."""
     eyes, axes = cameras[:, :3, 3], cameras[:, :3, 2]
     # A pause must not outvote the rest of the path.
     steps = np.linalg.norm(np.diff(eyes, axis=0, prepend=eyes[:1]), axis=1) + 1e-9
@@ -29,13 +29,18 @@ def circled_point(cameras: Array) -> tuple[Array, Array]:
         centre = nearest_point(eyes, axes, weights)[0]
         off_axis = np.arccos(np.clip(np.sum(unit(centre - eyes) * axes, 1), -1, 1))
         weights = travel / (1 + (off_axis / math.radians(6)) ** 2) ** 2
-    return centre, off_axis < LOOKING_AT
+    return centre, off_axis
 
 
-def spread_out(directions: Array, count: int, spacing: float) -> Array:
-    """The indices of at most `count` unit vectors, as far apart as can be, and at least `spacing`."""
-    chosen, nearest = [0], directions @ directions[0]
-    while len(chosen) < count and nearest.min() < math.cos(spacing):
+def with_azimuth(directions: Array) -> Array:
+    """(N, 5) unit vectors that keep azimuths apart near the pole too, where each turns an upright crop another way."""
+    return unit(np.hstack([directions, AZIMUTH_WEIGHT * unit(directions[:, :2])]))
+
+
+def spread_out(directions: Array, count: int, spacing: float, kept: int = 1) -> Array:
+    """The indices of at most `count` unit vectors: the first `kept`, then others as far apart as can be."""
+    chosen, nearest = list(range(kept)), (directions @ directions[:kept].T).max(1)
+    while len(chosen) < count and nearest.min() < math.cos(spacing) - 1e-12:
         chosen.append(int(nearest.argmin()))
         nearest = np.maximum(nearest, directions @ directions[chosen[-1]])
     return np.array(chosen)

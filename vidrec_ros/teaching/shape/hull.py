@@ -1,118 +1,147 @@
-"""The object's shape: the space that nearly all views agree is the object."""
+"""The visual hull: the space that nearly all silhouettes leave to the object."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
-from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Pose, invert, transform
-from vidrec_ros.virtual_camera import VirtualCamera
+from vidrec_ros.geometry import Array
+from vidrec_ros.teaching.crops import PosedCrop, Silhouette
+
+LONGEST = 160  # voxels along a side
+BAND = 2.0  # voxels from the surface, within which the field is exact
+MIN_SEEN = 0.25  # of the views, that must show a place as the object
+MIN_PART = 0.02  # of the volume, for a part that hangs on by something too thin to carve
+MAX_GAP = 3  # voxels between such a part and the rest
+_NEIGHBOURS = np.ones((3, 3, 3), bool)
 
 
 @dataclass(frozen=True, eq=False)
-class PosedCrop:
-    """A crop of a frame that has TF."""
-
-    frame: Frame
-    virtual: VirtualCamera
-    crop_from_fixed: Pose
+class Grid:
+    corner: Array  # the centre of the first voxel
+    step: float
+    shape: tuple[int, ...]
 
     @classmethod
-    def around(cls, frame: Frame, points: Array, widen: float = 1.0) -> PosedCrop:
-        """The upright crop that frames these points of the fixed frame."""
-        assert frame.fixed_from_camera is not None
-        camera_from_fixed = invert(frame.fixed_from_camera)
-        tight = VirtualCamera.around(transform(camera_from_fixed, points), camera_from_fixed[:3, 2])
-        return cls(frame, VirtualCamera(tight.rotation, tight.spread * widen), tight.pose.T @ camera_from_fixed)
+    def over(cls, bounds: Array, voxels: int) -> Grid:
+        size = bounds[1] - bounds[0]
+        step = float(max((np.prod(size) / voxels) ** (1 / 3), size.max() / LONGEST))
+        counts = np.maximum(3, np.ceil(size / step)).astype(int)
+        return cls(bounds.mean(0) - (counts - 1) * step / 2, step, tuple(counts.tolist()))
 
-    def locate(self, points: Array, size: int) -> tuple[Array, Array]:
-        """Each point's flat index in a crop of this size (size * size if outside it), and its depth."""
-        pose = self.crop_from_fixed.astype(np.float32)
-        x, y, depth = pose[:3, :3] @ points.T + pose[:3, 3:]
-        scale = np.float32(size / 2 / self.virtual.spread) / np.maximum(depth, 1e-6)
-        column, row = x * scale + size / 2, y * scale + size / 2
-        inside = (column >= 0) & (column < size) & (row >= 0) & (row < size)
-        return np.where(
-            inside, row.clip(0, size).astype(np.int32) * size + column.clip(0, size).astype(np.int32), size**2
-        ), depth
+    @cached_property
+    def points(self) -> Array:
+        """(N, 3), with each coordinate in one piece of memory."""
+        indices = np.indices(self.shape, np.float32).reshape(3, -1)
+        return (indices * np.float32(self.step) + self.corner.astype(np.float32)[:, None]).T
 
-    def nearest_depth(self, points: Array, size: int) -> Array:
-        """(size, size), infinite where no point falls."""
-        cells, depth = self.locate(points, size)
-        far_first = np.argsort(-depth)
-        image = np.full(size**2 + 1, np.inf, np.float32)
-        image[cells[far_first]] = depth[far_first]
-        return image[:-1].reshape(size, size)
+    @property
+    def middle(self) -> Array:
+        return self.corner + (np.array(self.shape) - 1) * self.step / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Hull:
-    points: Array  # (N, 3) centres of the voxels on its surface, in the fixed frame
-    step: float
-    cut_off: bool  # it reaches the side or the top of the space that was carved
+    grid: Grid
+    field: Array  # voxels to the surface, above zero inside
+
+    @cached_property
+    def surface(self) -> tuple[Array, Array]:
+        """(N, 3) vertices and (F, 3) triangles."""
+        from skimage.measure import marching_cubes
+
+        closed = np.pad(self.field, 1, constant_values=-BAND)
+        closed[np.abs(closed) < 1e-3] = -1e-3  # a vertex right on a voxel would give triangles with no area
+        vertices, faces, *_ = marching_cubes(closed, 0, gradient_direction="ascent")
+        return ((vertices - 1) * self.grid.step + self.grid.corner).astype(np.float32), faces
 
     @property
-    def bounds(self) -> Array:
-        return np.array([self.points.min(0) - self.step / 2, self.points.max(0) + self.step / 2], float)
+    def points(self) -> Array:
+        return self.surface[0]
 
-    @property
+    @cached_property
     def sparse(self) -> Array:
-        return self.points[:: 1 + len(self.points) // 1500]
+        return self.points[:: 1 + len(self.points) // 2500]
 
-    def depth(self, sight: PosedCrop, size: int) -> Array:
+    @cached_property
+    def bounds(self) -> Array:
+        return np.array([self.points.min(0), self.points.max(0)], float)
+
+    @property
+    def diameter(self) -> float:
+        return float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether it reaches the side or the top of the space that was carved."""
+        solid = self.field > 0
+        return bool(solid[[0, -1]].any() or solid[:, [0, -1]].any() or solid[:, :, -1].any())
+
+    def at(self, points: Array) -> Array:
+        """Metres from (..., 3) points to the surface, above zero inside, and no more than BAND voxels."""
+        indices = np.moveaxis((points - self.grid.corner) / self.grid.step, -1, 0)
+        return ndimage.map_coordinates(self.field, indices, order=1, cval=-BAND) * self.grid.step
+
+    def cut(self, planes: Array) -> Hull:
+        """Without what lies beyond (N, 4) planes, each an outward normal and an offset."""
+        field = self.field.ravel()
+        for *normal, offset in planes:
+            field = np.minimum(field, (offset - self.grid.points @ np.float32(normal)) / self.grid.step)
+        return replace(self, field=np.maximum(field, -BAND).reshape(self.grid.shape).astype(np.float32))
+
+    def depth(self, crop: PosedCrop, size: int) -> Array:
         """Its depth map in a crop, infinite beside it."""
-        voxel = self.step / sight.crop_from_fixed[2].dot([*self.points[0], 1]) * size / 2 / sight.virtual.spread
-        patch = np.ones((1 + 2 * int(voxel / 2 + 0.6),) * 2, np.uint8)
-        depth = cv2.erode(sight.nearest_depth(self.points, size), patch)
-        outline = cv2.erode((depth < 1e30).astype(np.uint8), patch[2:, 2:]) if len(patch) > 3 else depth < 1e30
-        return np.where(outline, depth, np.inf)
+        voxel = self.grid.step / crop.pixel_at(self.grid.middle, size)
+        patch = np.ones((1 + 2 * int(0.6 * voxel + 0.7),) * 2, np.uint8)  # closes the gaps between vertices
+        depth = cv2.erode(crop.nearest_depth(self.points, size), patch)
+        return np.where(cv2.erode((depth < 1e30).view(np.uint8), patch), depth, np.inf)
+
+    def outline(self, crop: PosedCrop, size: int) -> Array:
+        return np.isfinite(self.depth(crop, size))
 
 
-def carve(
-    sights: Sequence[PosedCrop],
-    votes: Array,
-    bounds: Array,
-    voxels: int,
-    dissent: float,
-    surface: Array | None = None,
-    standing: bool = False,
-) -> Hull | None:
-    """Keep the voxels that at most `dissent` of the views see as background.
+def widened(bounds: Array, share: float) -> Array:
+    """By this share of the longest side, all round."""
+    return bounds + share * np.ptp(bounds, axis=0).max() * np.array([[-1], [1]])
 
-    `votes` is (views, size, size): 1 for object, 0 for unknown, -1 for background and -2 if that is sure.
-    `surface` is (views, size, size): the depth, if known, in front of which there is nothing.
-    `standing` says that the bottom of the bounds is a table.
-    """
-    step = float(np.prod(bounds[1] - bounds[0]) / voxels) ** (1 / 3)
-    axes = [np.arange(low + step / 2, high, step, dtype=np.float32) for low, high in bounds.T]
-    grid = np.stack(np.meshgrid(*axes, indexing="ij"), -1)
-    alive, points = np.arange(grid[..., 0].size), grid.reshape(-1, 3)
-    against, seen = np.zeros((2, len(alive)), np.int16)
-    for number, sight in enumerate(sights):
-        cells, depth = sight.locate(points, votes.shape[1])
-        vote = np.append(votes[number], np.int8(-1))[cells]
-        against -= np.minimum(vote, 0)
-        if surface is not None:
-            against += (depth < np.append(surface[number], 0)[cells]) & (vote > 0)
-        seen += vote > 0
-        keep = np.flatnonzero(against <= dissent * len(sights))
-        alive, points, against, seen = alive[keep], points[keep], against[keep], seen[keep]
-    solid = np.zeros(grid.shape[:3], bool)
-    solid.flat[alive[seen >= 0.3 * len(sights)]] = True
 
-    if standing and solid.any():
-        # A shadow is carved to a sliver on the table.
-        sliver = min(0.3 * np.flatnonzero(solid.any((0, 1)))[-1], 0.06 * max(solid.shape))
-        solid &= solid[:, :, int(sliver) :].any(2, keepdims=True)
-    labels, count = ndimage.label(solid, np.ones((3, 3, 3)))
-    if not count:
+def carve(silhouettes: Sequence[Silhouette], grid: Grid, dissent: int, fences: Array | None = None) -> Hull | None:
+    """The main body of what at most `dissent` views see as background, within these planes. None if nothing is left."""
+    points, alive = grid.points, np.arange(len(grid.points))
+    lowest, seen = np.full((dissent + 1, len(alive)), BAND, np.float32), np.zeros(len(alive), np.int16)
+    for one in silhouettes:
+        size = len(one.mask)
+        cells = one.crop.cells(points, size)[0]
+        voxels = np.float32(one.crop.pixel_at(grid.middle, size) / grid.step)
+        clearance = np.pad(one.clearance * voxels, 1, "edge").ravel()[cells]
+        seen += np.pad(~one.hidden, 1).ravel()[cells]
+        for rank in lowest:
+            rank[:], clearance = np.minimum(rank, clearance), np.maximum(rank, clearance)
+        if len(keep := np.flatnonzero(lowest[-1] > -BAND)) < 0.8 * len(alive):
+            alive, points, lowest, seen = alive[keep], points.T[:, keep].T, lowest[:, keep], seen[keep]
+    field = np.full(grid.shape, -BAND, np.float32)
+    field.flat[alive] = np.where(seen > max(dissent, MIN_SEEN * len(silhouettes)), lowest[-1], -BAND).clip(-BAND)
+    if fences is not None:
+        field = Hull(grid, field).cut(fences).field
+    solid = field > 1e-3
+    if not solid.any():
         return None
-    from_middle = np.linalg.norm((grid[solid] - bounds.mean(0)) / (bounds[1] - bounds[0]), axis=1)
-    solid = labels == np.bincount(labels[solid], np.exp(-((from_middle / 0.25) ** 2))).argmax()
-    cut_off = bool(solid[[0, -1]].any() or solid[:, [0, -1]].any() or solid[:, :, -1].any())
-    return Hull(grid[solid & ~ndimage.binary_erosion(solid)], step, cut_off)
+    field[solid & ~main_body(solid)] = -0.5
+    return Hull(grid, field)
+
+
+def main_body(solid: Array) -> Array:
+    """The largest part, and those of some size that all but touch it."""
+    labels, count = ndimage.label(solid, _NEIGHBOURS)
+    volumes = np.bincount(labels.ravel(), minlength=count + 1)
+    volumes[0] = 0
+    main = labels == volumes.argmax()
+    if np.count_nonzero(volumes > MIN_PART * volumes.max()) == 1:
+        return main
+    near = np.unique(labels[ndimage.maximum_filter(main, 2 * MAX_GAP + 1)])
+    return np.isin(labels, near[volumes[near] > MIN_PART * volumes.max()])

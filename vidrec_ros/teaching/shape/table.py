@@ -1,77 +1,62 @@
-"""The level surface on which the object stands. Knowing its look tells the object from its own shadow."""
+"""The level surface on which the object stands. Silhouettes cannot tell where it is, but its grain can."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, invert, transform
-from vidrec_ros.teaching.shape.hull import PosedCrop
-from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
+from vidrec_ros.geometry import Array, unit
+from vidrec_ros.teaching.crops import Keyframe
+from vidrec_ros.virtual_camera import cell_centres, sample
 
-SEARCH_SIZE, MOSAIC_SIZE = 96, 192
-MIN_AGREEMENT = 0.2
-SAME_COLOUR = 14  # levels by which a pixel of the bare table may differ from the mosaic
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    centre: Array  # of the mosaic, in the fixed frame
-    reach: float  # half its side
-    mosaic: Array  # BGR, then 1 where the views agree on its grain
-
-    @property
-    def height(self) -> float:
-        return float(self.centre[2])
-
-    def evidence(self, sight: PosedCrop, crop: Array) -> Array:
-        """For each pixel of a crop: -1 for bare table, up to 1 where something covers it, 0 where it cannot tell."""
-        fixed_from_crop, cells = invert(sight.crop_from_fixed), len(crop) // MAP_STEP
-        rays = (
-            np.column_stack([cell_centres(cells) * sight.virtual.spread, np.ones(cells**2)]) @ fixed_from_crop[:3, :3].T
-        )
-        eye = fixed_from_crop[:3, 3] - self.centre
-        ground = eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)
-        places = ((ground / self.reach + 1) * MOSAIC_SIZE / 2 - 0.5).astype(np.float32).reshape(cells, cells, 2)
-        expected = cv2.remap(self.mosaic, cv2.resize(places, crop.shape[:2]), None, cv2.INTER_LINEAR)
-        difference = np.abs(cv2.blur(expected[..., :3] - crop, (3, 3))).max(-1)
-        return np.clip(difference / SAME_COLOUR - 1.5, -0.5, 0.5) * 2 * expected[..., 3]
+PAIRS, SIZE, HEIGHTS = 10, 96, 28
+CLEAR_PEAK = 0.05  # above the correlation at other heights
+BASELINE = math.radians(20)
 
 
-def find_table(frames: Sequence[Frame], bounds: Array) -> Table | None:
-    """The level plane on which the views agree around the object, if there is one."""
+def find_table(keyframes: Sequence[Keyframe], bounds: Array) -> float | None:
+    """The height of the level plane on which the views agree around these bounds, if there is one."""
     middle, size = bounds.mean(0), bounds[1] - bounds[0]
-    reach = 0.6 * float(np.linalg.norm(size[:2])) + 0.25 * float(size.max())
-    beside = (np.abs(cell_centres(SEARCH_SIZE) * reach) > 0.5 * size[:2]).any(-1)
+    reach = 0.5 * float(np.linalg.norm(size[:2])) + 0.2 * float(size.max())
+    beside = (np.abs(cell_centres(SIZE) * reach) > 0.5 * size[:2]).any(-1)
+    places = cell_centres(SIZE // 4) * reach + middle[:2]
 
-    def from_above(height: float, side: int) -> Array:
-        flat = cell_centres(side // MAP_STEP) * reach + middle[:2]
-        points = np.column_stack([flat, np.full(len(flat), height)])
-        seen = (transform(invert(np.asarray(frame.fixed_from_camera)), points) for frame in frames)
-        return np.array([sample(frame, frame.lens.project(at), side) for frame, at in zip(frames, seen, strict=True)])
+    pairs = _pairs(keyframes, middle)
+    if not pairs:
+        return None
 
     def score(height: float) -> float:
-        return float(agreement(from_above(height, SEARCH_SIZE)).ravel()[beside].mean())
+        grains = {one: _grain(one, places, height, SIZE).ravel()[beside] for pair in pairs for one in pair}
+        return float(np.mean([grains[first] @ grains[second] for first, second in pairs]) / beside.sum())
 
-    heights = np.linspace(bounds[0, 2] - 0.2 * size.max(), middle[2] + 0.25 * size[2], 36)
+    heights = np.linspace(bounds[0, 2] - 0.1 * size.max(), middle[2] + 0.1 * size[2], HEIGHTS)
     scores = np.array([score(height) for height in heights])
     best = int(scores.argmax())
-    if best in (0, len(heights) - 1) or scores[best] < 1.5 * np.quantile(scores, 0.25):
+    if best in (0, HEIGHTS - 1) or scores[best] < np.quantile(scores, 0.25) + CLEAR_PEAK:
         return None
-    height = max(np.linspace(heights[best - 1], heights[best + 1], 9), key=score)
-    images = from_above(height, MOSAIC_SIZE)
-    mosaic = np.dstack([np.median(images, 0), agreement(images) > MIN_AGREEMENT]).astype(np.float32)
-    return Table(np.append(middle[:2], height), reach, mosaic)
+    return float(max(np.linspace(heights[best - 1], heights[best + 1], 9)[1:-1], key=score))
 
 
-def agreement(images: Array) -> Array:
-    """For each pixel, from 0 to 1, how alike the fine detail around it is in all the images."""
-    total = np.zeros(images.shape[1:3], np.float32)
-    for image in images:
-        grey = image[..., 1].astype(np.float32)
-        total += np.sign(grey - cv2.blur(grey, (7, 7)))
-    return cv2.blur((total / len(images)) ** 2, (7, 7))
+def grain_agreement(keyframes: Sequence[Keyframe], places: Array, height: float, size: int) -> Array:
+    """(size, size), from 0 to 1: how alike the views show the fine detail on a square grid of (N, 2) level places."""
+    return cv2.blur(np.mean([_grain(keyframe, places, height, size) for keyframe in keyframes], 0) ** 2, (7, 7))
+
+
+def _grain(keyframe: Keyframe, places: Array, height: float, size: int) -> Array:
+    points = np.column_stack([places, np.full(len(places), height)])
+    green = sample(keyframe.frame, keyframe.project(points), size)[..., 1].astype(np.float32)
+    return np.sign(green - cv2.blur(green, (7, 7)))
+
+
+def _pairs(keyframes: Sequence[Keyframe], middle: Array) -> list[tuple[Keyframe, Keyframe]]:
+    """Views apart in space but close in time, since the light and the things on the table may change."""
+    sides = {keyframe: unit(keyframe.eye - middle) for keyframe in keyframes}
+    pairs = []
+    for first in keyframes[:PAIRS]:
+        apart = [other for other in keyframes if sides[other] @ sides[first] < math.cos(BASELINE)]
+        apart.sort(key=lambda other: abs(other.frame.index - first.frame.index))
+        pairs += [(first, other) for other in apart[:1]]
+    return pairs

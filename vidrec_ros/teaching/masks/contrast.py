@@ -7,18 +7,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidrec_ros.features.colours import SHADOWS
+from vidrec_ros.features.colours import FINE, SHADOWS
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.geometry import Array, unit
+from vidrec_ros.teaching.morphology import grown, main_region, shrink
 
-BINS = 20  # along each axis of the colour histograms
 BORDER = 0.12  # the share of an image, from each edge, that is taken to be mostly background
 OVERVIEW_PATCHES = 22
 STILL = 12  # levels by which a pixel may change
-
-
-def shrink(image: Array, width: int, height: int) -> Array:
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def describe_patches(image: Array, network: Network | None) -> Array:
@@ -85,11 +81,11 @@ def log_odds(images: Array, patches: Array, inside: Array, outside: Array, purge
     coarse = features @ np.linalg.solve(normal, features.T @ (positive - negative)).astype(np.float32)
     regions = np.array([cv2.resize(plane, (width, height)) for plane in coarse.reshape(count, rows, columns)])
 
-    bins = colour_bins(images)
+    bins = FINE.bins(images)
     object_colours = histogram(bins[inside & (regions > 0)])
     other_colours = histogram(bins[outside & (regions < 0.8)])
     for light in SHADOWS:
-        shaded = colour_bins((images[:, ::3, ::3] * np.float32(light)).astype(np.uint8))
+        shaded = FINE.bins((images[:, ::3, ::3] * np.float32(light)).astype(np.uint8))
         other_colours += 2 * (histogram(shaded[outside[:, ::3, ::3]]) - 3)
     for _ in range(purges):
         own, other = object_colours / object_colours.sum(), other_colours / other_colours.sum()
@@ -98,56 +94,8 @@ def log_odds(images: Array, patches: Array, inside: Array, outside: Array, purge
     return 4 * (np.maximum(regions, -0.7) - 0.1) + np.array([cv2.GaussianBlur(plane, (0, 0), 0.8) for plane in colours])
 
 
-def colour_bins(images: Array) -> Array:
-    colours = cv2.cvtColor(images.reshape(-1, images.shape[2], 3), cv2.COLOR_BGR2Lab)
-    # Finer in hue than in brightness, since shading changes only the latter.
-    levels = np.arange(256)
-    chroma = np.clip(BINS / 2 * (1 + np.tanh((levels - 128) / 30)), 0, BINS - 1)
-    table = np.stack([levels * BINS // 256, chroma, chroma], 1).astype(np.uint8)
-    light, green_red, blue_yellow = cv2.split(cv2.LUT(colours, table[None]))
-    return ((light.astype(np.int16) * BINS + green_red) * BINS + blue_yellow).reshape(images.shape[:3])
-
-
 def histogram(bins: Array) -> Array:
     from scipy.ndimage import gaussian_filter
 
-    counts = gaussian_filter(np.bincount(bins, minlength=BINS**3).reshape((BINS,) * 3).astype(np.float32), 0.5)
+    counts = gaussian_filter(FINE.counts(bins).reshape((FINE.side,) * 3).astype(np.float32), 0.5)
     return counts.ravel() + 3
-
-
-def main_region(mask: Array) -> Array:
-    """The connected region that has the most pixels near the middle."""
-    count, labels = cv2.connectedComponents(mask.astype(np.uint8))
-    if count == 1:
-        return np.zeros(mask.shape, bool)
-    rows, columns = (np.exp(-3 * np.linspace(-1, 1, side) ** 2) for side in mask.shape)
-    best = 1 + np.bincount(labels.ravel(), np.outer(rows, columns).ravel())[1:].argmax()
-    return labels == best
-
-
-def without_specks(mask: Array) -> Array:
-    """With its small holes filled: they are print in the background's colour, not a handle's eye."""
-    _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    return mask | (stats[:, cv2.CC_STAT_AREA] < 0.02 * mask.sum())[holes]
-
-
-def grown(mask: Array, pixels: int) -> Array:
-    """Dilated, or for a negative count eroded."""
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(pixels) + 1,) * 2)
-    return (cv2.dilate if pixels > 0 else cv2.erode)(mask.astype(np.uint8), disc).astype(bool)
-
-
-def fixed_parts(images: Sequence[Array]) -> Array:
-    """A mask of what moves with the camera, such as gripper fingers: still, outlined, and joined to the edge."""
-    height, width = images[0].shape[:2]
-    stack = np.array([shrink(image, 160, max(8, 160 * height // width)) for image in images], np.float32)
-    median = np.median(stack, 0)
-    still = np.quantile(np.abs(stack - median).max(-1), 0.8, axis=0) < 14
-    outline = grown(cv2.Canny(median.astype(np.uint8), 30, 60), 1)
-    _, labels = cv2.connectedComponents((still & ~outline).astype(np.uint8), connectivity=4)
-    fixed = np.zeros(still.shape, np.uint8)
-    for label in set(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])) - {0}:
-        region = labels == label
-        if 0.002 < region.mean() < 0.25 and outline[grown(region, 1) & ~region].mean() > 0.6:
-            cv2.fillConvexPoly(fixed, cv2.convexHull(cv2.findNonZero(region.astype(np.uint8))), 1)
-    return cv2.resize(grown(fixed, 3).astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST).astype(bool)

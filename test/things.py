@@ -1,0 +1,37 @@
+"""More generated objects, each with something that teaching could get wrong."""
+
+import numpy as np
+
+from vidrec_ros.synthetic.shapes import SQUARE, X, Z
+from vidrec_ros.synthetic.solids import TILE, Shape, Solid, prism
+
+
+def painted(hull, colour):
+    return Solid(hull, [np.full((TILE, TILE, 3), colour, np.uint8)] * 6)
+
+
+def polygon(corners, radius):
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def column(corners):
+    """Of one colour. With an odd number of corners, its axis misses the middle of its box."""
+    return Shape.centred("column", painted(prism(polygon(corners, 0.05), Z, 0, 0.075), (40, 130, 220)))
+
+
+def brick():
+    return Shape.centred("brick", painted(prism(SQUARE * (0.06, 0.04), Z, 0, 0.05), (50, 60, 190)))
+
+
+def roll():
+    """A plain cylinder, lying along x."""
+    return Shape.centred("roll", painted(prism(polygon(40, 0.03), X, 0, 0.14), (190, 90, 30)))
+
+
+def mallet():
+    """A red head, a thin dark shaft and a steel grip."""
+    head = painted(prism(SQUARE * (0.03, 0.02), X, 0, 0.04), (30, 30, 200))
+    shaft = painted(prism(polygon(12, 0.005), X, 0.04, 0.13), (30, 30, 30))
+    grip = painted(prism(polygon(16, 0.012), X, 0.13, 0.19), (175, 170, 165))
+    return Shape.centred("mallet", head, shaft, grip)

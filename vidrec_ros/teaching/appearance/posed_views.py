@@ -1,0 +1,66 @@
+"""The views that a model keeps of a recording with TF: crops, with masks and depths from the hull."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from vidrec_ros.features.colours import COARSE
+from vidrec_ros.geometry import Array
+from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
+from vidrec_ros.teaching.crops import Keyframe, Silhouette
+from vidrec_ros.teaching.morphology import grown, opened, shrink
+from vidrec_ros.teaching.shape.hull import Hull
+from vidrec_ros.teaching.work import Work
+
+# Shares of a view that are out of sight: it is kept in any case; it is kept unless a clearer one is near.
+CLEAR, USABLE = 0.06, 0.2
+NEAR = math.radians(15)
+
+
+def posed_views(keyframes: Sequence[Keyframe], hull: Hull, silhouettes: Sequence[Silhouette], work: Work) -> list[View]:
+    """In the order of their frames, with the fixed frame for their object frame."""
+    colours = COARSE.density(np.concatenate([COARSE.bins(one.crop.image)[grown(one.mask, -2)] for one in silhouettes]))
+    showing = [keyframe for keyframe in keyframes if keyframe.shows(hull.sparse[::10]).mean() > 0.5]
+    showing.sort(key=lambda keyframe: keyframe.frame.index)
+    made = [pair for pair in work.map(lambda keyframe: _view_of(keyframe, hull, colours), showing) if pair]
+    sides = np.array([-view.pose[2, :3] for view, _ in made]).reshape(-1, 3)
+    clear = sides[[hidden < CLEAR for _, hidden in made]]
+    kept = (
+        hidden < CLEAR or not (clear @ side > math.cos(NEAR)).any()
+        for (_, hidden), side in zip(made, sides, strict=True)
+    )
+    return [view for (view, _), keep in zip(made, kept, strict=True) if keep]
+
+
+def _view_of(keyframe: Keyframe, hull: Hull, colours: Array) -> tuple[View, float] | None:
+    """And the share of the object that is out of sight, unless that is too much."""
+    crop = keyframe.crop_around(hull.sparse)
+    fine = hull.depth(crop, 2 * VIEW_SIZE)
+    outline = shrink(np.isfinite(fine).astype(np.float32), VIEW_SIZE, VIEW_SIZE) > 0.6
+    image, unseen = crop.virtual.crop(keyframe.frame, VIEW_SIZE), crop.unseen(VIEW_SIZE)
+    covered = _covered(image, outline & ~unseen, colours)
+    hidden = float((unseen | covered)[outline].mean()) if outline.any() else 1.0
+    if hidden > USABLE:
+        return None
+    depth = cv2.erode(fine, np.ones((2, 2)))[1::2, 1::2]
+    inner = grown(outline, -1)
+    nearest = ndimage.distance_transform_edt(
+        ~(inner if inner.any() else outline), return_distances=False, return_indices=True
+    )
+    depth = shrink(cv2.medianBlur(depth[tuple(nearest)], 5), DEPTH_SIZE, DEPTH_SIZE)
+    return View.of(
+        image, outline & ~unseen, depth, crop.crop_from_fixed, crop.virtual.spread, keyframe.frame.index
+    ), hidden
+
+
+def _covered(image: Array, outline: Array, colours: Array) -> Array:
+    """Where something stands in front: colours that the object lacks, and that go on beside it."""
+    bins = COARSE.bins(image)
+    other = COARSE.density(bins[~grown(outline, 2)])
+    foreign = cv2.blur((other / (other + 4 * colours))[bins], (3, 3)) > 0.6
+    return opened(foreign & outline, 2)

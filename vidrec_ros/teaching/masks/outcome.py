@@ -1,0 +1,38 @@
+"""What any way of making masks hands on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.geometry import Array
+from vidrec_ros.teaching.crops import Silhouette
+from vidrec_ros.teaching.poses.from_tf import Orbit
+from vidrec_ros.teaching.work import Work
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    silhouettes: list[Silhouette]
+    bounds: Array  # (2, 3), roughly, in the fixed frame
+    table: float | None = None  # its height
+    fences: Array = field(
+        default_factory=lambda: np.zeros((0, 4))
+    )  # planes beyond which the user's boxes allow nothing
+    held_out: float | None = None  # how well masks fit the hull that was carved before them
+    spill: float = 0.0  # by what share of its size the thing goes on, once it is not held to the hull
+
+
+class SeveralObjects(VidrecError):
+    """Nothing tells which is meant. The picture numbers them."""
+
+    def __init__(self, message: str, picture: Array) -> None:
+        super().__init__(message)
+        self.picture = picture
+
+
+# Takes the number of the user's choice among several objects, if there is one.
+Masker = Callable[[Orbit, int | None, Work], Masks]

@@ -1,0 +1,111 @@
+"""Take the table out of the masks.
+
+A shadow lies still, so all views agree on it, and carving leaves it as a low mound. Unlike a thin part of the object,
+it has the table's colour and grain.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from vidrec_ros.features.colours import COARSE
+from vidrec_ros.geometry import Array, unit
+from vidrec_ros.teaching.crops import SIZE, Silhouette
+from vidrec_ros.teaching.morphology import depth_inside, grown, opened
+from vidrec_ros.teaching.shape.hull import Grid, Hull, carve
+from vidrec_ros.teaching.shape.table import grain_agreement
+from vidrec_ros.teaching.work import Work
+from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
+
+PLAN = 160  # pixels along the side of the view from above
+STEEPEST, HIGHEST = 1.3, 0.35  # of a mound: its slope, and its share of the whole height
+SAME_GRAIN = 0.15
+SAME_COLOUR = 16  # levels
+
+
+def without_table(silhouettes: list[Silhouette], grid: Grid, table: float | None, work: Work) -> list[Silhouette]:
+    # With much dissent, since only some of the masks may have the shadow.
+    if table is None or (hull := carve(silhouettes, grid, len(silhouettes) // 5)) is None:
+        return silhouettes
+    ground = Ground.beneath(hull, table, silhouettes)
+    return work.map(ground.cleared, silhouettes) if ground.bare.any() else silhouettes
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """The table beneath a hull, from above."""
+
+    centre: Array
+    reach: float  # half its side
+    picture: Array  # (PLAN, PLAN, 3)
+    footprint: Array  # of the hull
+    bare: Array  # the part of the footprint that is nothing but table
+    standing: Array  # (N, 3) points of the hull, above what is plainly not the table
+
+    @classmethod
+    def beneath(cls, hull: Hull, height: float, silhouettes: Sequence[Silhouette]) -> Ground:
+        keyframes = [one.crop.keyframe for one in silhouettes]
+        centre, reach = np.append(hull.bounds.mean(0)[:2], height), 0.7 * float(np.ptp(hull.bounds, axis=0)[:2].max())
+        places, pixel = cell_centres(PLAN // MAP_STEP) * reach + centre[:2], 2 * reach / PLAN
+        points = np.column_stack([places, np.full(len(places), height)])
+        rises = np.sort(unit(np.array([keyframe.eye for keyframe in keyframes]) - centre)[:, 2])
+        # Steep views, since in the others the object hides much of the table.
+        steep = sorted(keyframes, key=lambda keyframe: -unit(keyframe.eye - centre)[2])[:12]
+        picture = np.median([sample(one.frame, one.project(points), PLAN) for one in steep], 0).astype(np.uint8)
+
+        tops = np.full((PLAN, PLAN), -1, np.float32)
+        column, row = ((hull.points - centre)[:, :2] / pixel + PLAN / 2).astype(int).clip(0, PLAN - 1).T
+        np.maximum.at(tops, (row, column), hull.points[:, 2] - np.float32(height))
+        patch = np.ones((1 + 2 * math.ceil(0.6 * hull.grid.step / pixel),) * 2)
+        tops = cv2.morphologyEx(tops, cv2.MORPH_CLOSE, patch)
+        footprint = tops > -1
+        # The mound's slope is that of the lowest views.
+        slope = math.tan(math.asin(np.clip(rises[len(rises) // 4], 0.1, 0.8)))
+        shallow = footprint & (tops < HIGHEST * tops.max())  # or all of a flat object would pass for a mound
+        low = shallow & (tops < 1.5 * hull.grid.step + slope * pixel * depth_inside(footprint))
+
+        beside, bins = picture[~grown(footprint, 2)], COARSE.bins(picture)
+        table = COARSE.density(COARSE.bins(beside[None])[0]) + COARSE.shaded_density(beside)
+        like_table = table > 0.3 * COARSE.density(bins[footprint & ~low])
+        like_table &= table > 20 / max(1, len(beside))
+        # A flat metal part has a grain too, but the views agree on it a little higher up.
+        level, *raised = (
+            cv2.blur(grain_agreement(keyframes, places, height + voxels * hull.grid.step, PLAN), (5, 5))
+            for voxels in (0, 1.5, 3)
+        )
+        on_table = level > np.max(raised, 0)
+        grain = on_table & (level > SAME_GRAIN)
+        bare = opened(low & like_table[bins] & grain, 1)
+        own = ~like_table[bins] & ~on_table
+        if bare.any():  # against the object's side, the mound is steeper
+            alike = np.abs(picture - np.median(picture[bare], 0)).max(2) < SAME_COLOUR
+            sloping = tops < 1.5 * hull.grid.step + STEEPEST * pixel * depth_inside(footprint)
+            bare = ndimage.binary_propagation(bare, mask=bare | (footprint & alike & sloping & on_table))
+            bare = grown(bare, 2) & ~own
+        above_own = opened(own, 2)[row, column]
+        return cls(centre, reach, picture, footprint, bare, hull.points[above_own])
+
+    @property
+    def bare_share(self) -> float:
+        return float(np.sum(self.bare & self.footprint) / max(1, self.footprint.sum()))
+
+    def cleared(self, silhouette: Silhouette) -> Silhouette:
+        """Without the pixels that show the bare table."""
+        crop, cells = silhouette.crop, SIZE // MAP_STEP
+        rays, eye = crop.rays(cell_centres(cells)), crop.keyframe.eye - self.centre
+        landing = eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)
+        places = ((landing / self.reach + 1) * PLAN / 2 - 0.5).astype(np.float32).reshape(cells, cells, 2)
+        places = cv2.resize(places, (SIZE, SIZE))
+        bare = cv2.remap(self.bare.view(np.uint8), places, None, cv2.INTER_NEAREST) > 0
+        expected = cv2.remap(self.picture, places, None, cv2.INTER_LINEAR)
+        same = cv2.absdiff(cv2.blur(expected, (3, 3)), cv2.blur(crop.image, (3, 3))).max(2) < SAME_COLOUR
+        # A part of the object may hide the table, and have its colour by chance.
+        in_front = grown(grown(crop.covered(self.standing, SIZE), 3), -3)
+        shown = bare & same & ~in_front
+        return replace(silhouette, mask=silhouette.mask & ~shown & (opened(silhouette.mask & ~shown, 2) | ~bare))

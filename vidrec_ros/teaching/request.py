@@ -1,0 +1,62 @@
+"""Check what is asked of teaching, before any long work."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.geometry import Box
+from vidrec_ros.objects.model import ObjectModel
+from vidrec_ros.recordings import find_recordings
+from vidrec_ros.teaching.scanning import Pointer
+
+MAX_CLASSES = 500
+
+
+def recordings_of(
+    data: Path | str | Mapping[str, Sequence[Path | str]], kept: list[ObjectModel]
+) -> dict[str, list[Path]]:
+    found = data if isinstance(data, Mapping) else find_recordings(data)
+    recordings = {name: list(map(Path, paths)) for name, paths in found.items()}
+    if not recordings or len(recordings) + len(kept) > MAX_CLASSES:
+        raise VidrecError(
+            f"a model holds from 1 to {MAX_CLASSES} classes; this would have {len(recordings) + len(kept)}"
+        )
+    for name, paths in recordings.items():
+        if not (name.strip() and paths):
+            raise VidrecError(f"class {name!r} needs a name and at least one recording")
+        if any(taught.name == name for taught in kept):
+            raise VidrecError(
+                f"{paths[0].parent}: the model already has the class {name!r}; "
+                "take it out with `vidrec remove`, then add it with all its recordings"
+            )
+    return recordings
+
+
+def pointers_of(
+    recordings: dict[str, list[Path]], boxes: Mapping[str, Mapping[int, Box]], choices: Mapping[str, int]
+) -> dict[tuple[str, Path], Pointer]:
+    """By class and recording. The user names one as `class/recording`, or by its class if that has no other."""
+    pointers = {(name, path): Pointer() for name, paths in recordings.items() for path in paths}
+    named = {f"{name}/{path.name}": (name, path) for name, path in pointers}
+    named |= {name: (name, paths[0]) for name, paths in recordings.items() if len(paths) == 1}
+    for text in {*boxes, *choices}:
+        if (key := named.get(unicodedata.normalize("NFC", text), named.get(text))) is None:
+            raise VidrecError(
+                f"{text!r} names no one recording; write it as class/recording, such as {next(iter(named))}"
+            )
+        pointers[key] = Pointer(boxes.get(text, pointers[key].boxes), choices.get(text, pointers[key].choice))
+    return pointers
+
+
+def parse_choices(texts: Sequence[str]) -> dict[str, int]:
+    """From `class=N` or `class/recording=N`."""
+    choices = {}
+    for text in texts:
+        name, _, number = text.rpartition("=")
+        if not (name and number.strip().isdecimal()):
+            raise VidrecError(f"the choice {text!r} must be written as class=N or class/recording=N")
+        choices[name] = int(number)
+    return choices

@@ -1,0 +1,60 @@
+"""From masks to a shape."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidrec_ros.geometry import Array, Pose
+from vidrec_ros.objects.mesh import Mesh
+from vidrec_ros.objects.symmetry import Symmetry
+from vidrec_ros.teaching.crops import Silhouette
+from vidrec_ros.teaching.masks.outcome import Masks
+from vidrec_ros.teaching.morphology import grown, shrink
+from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
+from vidrec_ros.teaching.shape.painting import paint
+from vidrec_ros.teaching.shape.symmetries import detect_symmetry
+from vidrec_ros.teaching.shape.thin_parts import with_thin_parts
+from vidrec_ros.teaching.shape.trimming import trim
+
+VOXELS = 70**3
+MANY_VIEWS = 8  # from which on, one may be outvoted
+OPEN = 0.08  # of its diameter: by how much an extent may be in doubt, and still count as known
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    mesh: Mesh
+    symmetry: Symmetry
+    open_extents: Array  # (N, 3): for each extent that is not known, a vector as long as the doubt
+
+    def reframed(self, new_from_old: Pose) -> Shape:
+        extents = self.open_extents @ new_from_old[:3, :3].T
+        return Shape(self.mesh.reframed(new_from_old), self.symmetry.reframed(new_from_old), extents)
+
+
+def hull_of(masks: Masks, grid: Grid) -> Hull | None:
+    hull = carve(masks.silhouettes, grid, int(len(masks.silhouettes) >= MANY_VIEWS), masks.fences)
+    return hull and with_thin_parts(hull, masks.silhouettes)
+
+
+def shape_of(masks: Masks) -> tuple[Hull, Shape] | None:
+    """In the fixed frame. None if the masks have nothing in common."""
+    if (rough := hull_of(masks, Grid.over(widened(masks.bounds, 0.06), VOXELS))) is None:
+        return None
+    hull, doubts = trim(rough, masks.silhouettes, masks.table)
+    open_extents = doubts[np.linalg.norm(doubts, axis=1) > OPEN * hull.diameter]
+    painted = paint(hull, masks.silhouettes)
+    symmetry = Symmetry() if len(open_extents) else detect_symmetry(painted, hull.grid.step)
+    return hull, Shape(painted.mesh, symmetry, open_extents)
+
+
+def agreement(hull: Hull, silhouette: Silhouette, size: int = 128) -> float:
+    """From 0 to 1: how well its outline fits a mask, but for the last two pixels and for what is hidden."""
+    mask, hidden = (
+        shrink(plane.astype(np.float32), size, size) > 0.5 for plane in (silhouette.mask, silhouette.hidden)
+    )
+    outline = hull.outline(silhouette.crop, size) & ~hidden
+    apart = (mask & ~grown(outline, 2)) | (outline & ~grown(mask, 2))
+    return float(1 - apart.sum() / (mask | outline).sum()) if mask.any() else 0.0

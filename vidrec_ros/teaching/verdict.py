@@ -1,0 +1,68 @@
+"""Whether a shape can be trusted with an arm: each doubt says why not, and what to record next."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from vidrec_ros.geometry import Box
+from vidrec_ros.teaching.masks.outcome import Masks
+from vidrec_ros.teaching.masks.shadows import Ground
+from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
+from vidrec_ros.teaching.shape.hull import Hull
+from vidrec_ros.teaching.shape.solid import Shape, agreement
+
+HOPELESS, GOOD_FIT = 0.6, 0.88  # agreement between outlines and masks
+FLAT = 0.02  # height over length
+MAX_TABLE = 0.08  # of the footprint
+MAX_SPILL = 0.2  # of the diameter
+MIN_BOX_FILLED = 0.55  # of a box's longer side
+RARELY_SEEN = 0.35  # the share of the frames that show a part
+
+
+def doubts_about(hull: Hull, masks: Masks, orbit: Orbit) -> list[str]:
+    """Check the hull against the recording. Where it is beyond doubt that this is no object, it is refused."""
+    fit, size = float(np.median([agreement(hull, one) for one in masks.silhouettes])), np.ptp(hull.bounds, axis=0)
+    if fit < HOPELESS:
+        raise no_object(orbit.path, "the views do not agree on the outline of one object")
+    if size[2] < FLAT * size.max():
+        raise no_object(orbit.path, "what the camera circles is flat")
+    doubts = []
+    if (worse := min(fit, 1 if masks.held_out is None else masks.held_out)) < GOOD_FIT:
+        doubts.append(
+            f"the shape misses held-out views by {1 - worse:.0%} of their outlines; check TF and the calibration, "
+            "keep the object still, and record it with less in front of it"
+        )
+    if masks.table is not None and Ground.beneath(hull, masks.table, masks.silhouettes).bare_share > MAX_TABLE:
+        doubts.append("the shape carries part of the table; record it on a table of another colour, in softer light")
+    return [*doubts, *_ends_early(hull, masks, orbit)]
+
+
+def _ends_early(hull: Hull, masks: Masks, orbit: Orbit) -> Iterator[str]:
+    seen = np.mean([keyframe.shows(hull.sparse) for keyframe in orbit.keyframes], 0)
+    if np.quantile(seen, 0.01) < RARELY_SEEN * seen.max():
+        yield "the shape ends where the camera stops looking; record it from further away, whole in the image"
+    elif masks.spill > MAX_SPILL or hull.cut_off:
+        yield "the shape ends in the middle of something; stand the object alone, or give a box round all of it"
+    for keyframe, box in orbit.boxes.items():
+        filled = Box.around(keyframe.project(hull.sparse)).intersection(box)
+        if max(box.width - filled.width, box.height - filled.height) > (1 - MIN_BOX_FILLED) * max(box[2:]):
+            yield (
+                f"the shape fills little of the box in frame {keyframe.frame.index}, so it may lack a part; "
+                "draw the box closer, or record the object before a plainer background"
+            )
+            return
+
+
+def unknown_extents(shape: Shape) -> Iterator[str]:
+    for extent in shape.open_extents:
+        doubt, azimuth = 1000 * np.linalg.norm(extent), round(math.degrees(math.atan2(extent[1], extent[0]))) % 180
+        if np.abs(extent).argmax() == 2:
+            yield f"its height is not known, by {doubt:.0f} mm; record it from lower down too, at a zenith above 60°"
+        else:
+            yield (
+                f"its extent toward azimuth {azimuth}° (nearest to {'y' if 45 < azimuth < 135 else 'x'}) is not known, "
+                f"by {doubt:.0f} mm; record it from azimuth {azimuth + 90}° or {(azimuth + 270) % 360}° too"
+            )
