@@ -1,5 +1,7 @@
 """More generated objects, each with something that teaching could get wrong."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vidrec_ros.synthetic.shapes import SQUARE, X, Z
@@ -8,6 +10,12 @@ from vidrec_ros.synthetic.solids import TILE, Shape, Solid, prism
 
 def painted(hull, colour):
     return Solid(hull, [np.full((TILE, TILE, 3), colour, np.uint8)] * 6)
+
+
+def plain(shape):
+    return replace(
+        shape, solids=tuple(replace(painted(one.hull, (200, 110, 40)), hole=one.hole) for one in shape.solids)
+    )
 
 
 def polygon(corners, radius):
@@ -22,6 +30,10 @@ def column(corners):
 
 def brick():
     return Shape.centred("brick", painted(prism(SQUARE * (0.06, 0.04), Z, 0, 0.05), (50, 60, 190)))
+
+
+def cube():
+    return Shape.centred("cube", painted(prism(SQUARE * 0.04, Z, 0, 0.08), (60, 170, 60)))
 
 
 def roll():

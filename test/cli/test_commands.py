@@ -4,6 +4,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import trimesh
 from bagwriting import Messages, write_ros2
 
 from vidrec_ros.geometry import invert, pose_from_quaternion, transform
@@ -108,3 +109,13 @@ def test_cross_validation_never_scores_an_instance_that_taught(
     report = json.loads((tmp_path / "report.json").read_text())
     assert list(report["recordings"]) == ["thé vert/1", "thé vert/2"]
     assert report["figures"]["frames"] == 30
+
+
+@pytest.mark.parametrize("kind", ["ply", "glb"])
+def test_inspect_exports_each_classes_mesh_in_metres(vidrec, model_path, teaching_clips, tmp_path, kind):
+    assert "Verdict      good" in vidrec("inspect", model_path, "-o", tmp_path, "--meshes", kind).out
+    for name, clip in teaching_clips.items():
+        mesh = trimesh.load(tmp_path / f"default-{name}.{kind}", force="mesh")
+        assert mesh.extents == pytest.approx(clip.objects[0].shape.size, abs=0.004)
+        assert mesh.volume > 0
+        assert mesh.visual.vertex_colors[:, :3].std() > 20

@@ -20,7 +20,11 @@ MUG = ObjectPose(1, "mug", 0.9, Box(1, 2, 3, 4), viewpoint=Viewpoint(1, 1), pose
 DOUBTFUL = {
     "NOT_SEEN": [replace(MUG, accepted=False)],
     "AMBIGUOUS": [replace(MUG, alternatives=(Viewpoint(2, 1),))],
-    "NO_METRIC_POSE": [replace(MUG, distance_uncertain=True), replace(MUG, pose=None)],
+    "NO_METRIC_POSE": [
+        replace(MUG, distance_uncertain=True),
+        replace(MUG, pose=None),
+        replace(MUG, doubtful_class=True),
+    ],
 }
 
 

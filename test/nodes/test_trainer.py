@@ -9,9 +9,11 @@ import pytest
 from action_msgs.msg import GoalStatus
 from nodes.camera import Camera
 from vidrec_ros.action import Train
+from vidrec_ros.msg import Box
 
 from vidrec_ros.objects.archive import load_model
-from vidrec_ros.synthetic import arc, write_bag, write_labels
+from vidrec_ros.synthetic import Clip, arc, can, mug, orbit, place, write_bag, write_labels
+from vidrec_ros.teaching.masks.segmenter import loosened
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,17 @@ def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton
     assert sorted(added.classes) == ["carton", "tasse à café"]
 
 
+def test_a_box_in_the_goal_says_which_object_is_meant(shared_rig, site):
+    clip = Clip([place(can(), 0, 0.08), place(mug(), 0, -0.08)], orbit(distance=0.5), 24, room=3)
+    write_bag(clip, site.data / "pair")
+    x, y, width, height = loosened(clip.render(12)[1][1].box)
+    goal = {"class_name": "mug", "recordings": ["pair"], "box": Box(x=x, y=y, width=width, height=height)}
+    assert "a frame from 0 to 23" in train(shared_rig, **goal, box_frame=24).message
+    result = train(shared_rig, **goal, box_frame=12, preset="default", model="boxed.vidrec")
+    assert result.success, result.message
+    assert load_model(result.model).classes[0].size == pytest.approx(mug().size, abs=0.005)
+
+
 def test_cancelling_leaves_the_earlier_model(shared_rig, site, data_folder):
     handle = start_overwriting(shared_rig, data_folder)
     second = shared_rig.send(Train, "train", data="one", model="second.vidrec")
@@ -78,6 +91,8 @@ def test_cancelling_leaves_the_earlier_model(shared_rig, site, data_folder):
         ({"data": "one", "settings": ["segment_length=[x"]}, "segment_length"),
         ({"data": "one", "settings": ["segment_length=0"]}, "from 1 to"),
         ({"data": "one", "model": "notes.txt"}, "ends in .vidrec"),
+        ({"data": "one", "choices": ["carton"]}, "class=N"),
+        ({"data": "one", "box": Box(width=9.0, height=9.0)}, "give class_name and recordings"),
         ({"data": "one", "add": True}, "no such model"),
     ],
 )

@@ -47,6 +47,14 @@ def test_a_model_comes_back_as_it_was_and_saves_to_the_same_bytes(model, path, t
     assert (tmp_path / "again").read_bytes() == path.read_bytes()
 
 
+def test_a_taught_shape_comes_back(model_path, tmp_path):
+    save_model(model := load_model(model_path), tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == model_path.read_bytes()
+    for taught in model.classes:
+        assert taught.mesh.bounds == pytest.approx(np.outer([-0.5, 0.5], taught.size), abs=1e-6)
+        assert any(pose[2, 2] > 0.99 for pose in taught.resting_poses)  # as it was taught
+
+
 @pytest.mark.parametrize(
     "damage", [lambda b: b[:-99], lambda b: b[:999] + b"xx" + b[1001:], lambda b: b"", lambda b: b"text"]
 )

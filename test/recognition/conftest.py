@@ -1,11 +1,11 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
+from things import plain
 
 from vidrec_ros import Recognizer, load_model, teach
 from vidrec_ros.synthetic import Clip, car, mug, orbit, place, write_bag
-from vidrec_ros.synthetic.solids import TILE, Hull, Shape
+from vidrec_ros.synthetic.solids import Hull, Shape
 
 
 @pytest.fixture(scope="session")
@@ -27,8 +27,7 @@ def _taught(shapes, folder, path):
 @pytest.fixture(scope="session")
 def plain_mug():
     """Of one colour, so that only its handle tells its sides apart."""
-    glaze = [np.full((TILE, TILE, 3), (200, 110, 40), np.uint8)] * 6
-    return replace(mug(), solids=tuple(replace(solid, pictures=glaze) for solid in mug().solids))
+    return plain(mug())
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Recordings as users make them, to models that work or to a refusal."""
 
 import math
+import re
 from dataclasses import replace
 
 import cv2
@@ -10,7 +11,7 @@ from scenes import assert_placed, pairs, watch
 
 from vidrec_ros import Recognizer, VidrecError, load_model, remove_classes, teach
 from vidrec_ros.errors import Cancelled
-from vidrec_ros.geometry import about_z, invert, rigid, rotation_from_vector
+from vidrec_ros.geometry import Box, about_z, invert, rigid, rotation_from_vector
 from vidrec_ros.synthetic import Clip, Placed, arc, can, carton, mug, orbit, place, write_bag, write_labels
 
 
@@ -21,7 +22,8 @@ def seen_from(azimuth, shape, zenith=60):
 def test_size_origin_symmetry_and_masks_come_from_tf_alone(model_path, teaching_clips):
     for taught in load_model(model_path).classes:
         clip = teaching_clips[taught.name]
-        assert taught.size == pytest.approx(clip.objects[0].shape.size, abs=0.02)
+        assert taught.size == pytest.approx(clip.objects[0].shape.size, abs=0.004)  # a pixel is 1.4 mm
+        assert taught.verdict == "good"
         assert (taught.instances, str(taught.symmetry)) == (1, "round about z" if taught.name == "can" else "")
         for view in taught.views[::12]:
             frame, [truth] = clip.render(view.frame)
@@ -46,7 +48,7 @@ def test_hand_guided_arcs_at_different_headings_make_one_object(tmp_path):
     for number, heading in enumerate((0, -110)):
         write_bag(Shaky([place(carton(), heading_deg=heading)], path, 130, room=number), tmp_path / "box" / str(number))
     model, report = teach(tmp_path, jobs=2)
-    assert model.classes[0].instances == 1
+    assert (model.classes[0].instances, model.classes[0].verdict) == (1, "good")
     assert "missing high views" in report.text
     assert "azimuth 225°" in report.text
     for azimuth in (-50, 160):
@@ -60,11 +62,19 @@ def test_hand_guided_arcs_at_different_headings_make_one_object(tmp_path):
         assert_placed(matched, 6, 25)
 
 
-def test_a_hull_that_swallows_the_wall_behind_a_close_object_is_refused(tmp_path):
-    path = orbit(1, (82, 70), 0.2)
-    write_bag(Clip([place(mug())], path, 45, size=(280, 280), room=4), tmp_path / "mug/close")
-    with pytest.raises(VidrecError, match="no object can be isolated"):
-        teach(tmp_path)
+def test_a_short_arc_teaches_a_doubtful_class_that_is_found_but_not_graspable(tmp_path):
+    write_bag(Clip([place(carton())], arc((-35, 35)), 20), tmp_path / "carton/arc")
+    model, report = teach(tmp_path, jobs=2)
+    assert model.classes[0].verdict == "doubtful"
+    assert re.search(r"nearest to x\) is not known, by \d+ mm; record it from azimuth", report.text)
+    for _, found in pairs(watch(Recognizer(model), seen_from(10, carton())), "carton"):
+        assert (found.pose is None, found.doubtful_class, found.graspable) == (False, True, False)
+
+
+def test_without_tf_a_box_on_something_else_is_not_ignored(tmp_path):
+    write_bag(Clip([place(carton())], orbit(1, 60), 24), tmp_path / "carton/video", tf=False)
+    with pytest.raises(VidrecError, match="not what its boxes hold"):
+        teach(tmp_path, boxes={"carton": {5: Box(10, 10, 40, 40)}})
 
 
 def test_arcs_that_share_no_view_are_refused(tmp_path):
@@ -80,7 +90,7 @@ def test_a_turntable_with_a_front_and_a_grasp(tmp_path):
     (tmp_path / "mug/object.yaml").write_text(
         "object_frame: table\nfront_azimuth_deg: 90\ngrasps:\n  top: {position: [0, 0, 0.1], rpy_deg: [180, 0, 0]}\n"
     )
-    model, _ = teach(tmp_path)
+    model, _ = teach(tmp_path, jobs=2)
     assert model.classes[0].grasps["top"][2] == pytest.approx([0, 0, -1, 0.1])
     matched = pairs(watch(Recognizer(model), seen_from(50, mug())), "mug")
     assert_placed([(replace(truth, pose=truth.pose @ about_z(math.pi / 2)), found) for truth, found in matched], 6, 20)

@@ -24,7 +24,7 @@ from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSetti
 COLUMNS = (
     *("recording", "frame", "stamp", "track_id", "class", "confidence"),
     *(*VIEW_COLUMNS, *BOX_COLUMNS, *POSE_COLUMNS),
-    *("accepted", "ambiguous", "view_cluster", "distance_uncertain"),
+    *("accepted", "ambiguous", "view_cluster", "distance_uncertain", "graspable"),
 )
 
 
@@ -96,6 +96,7 @@ def _cells(found: ObjectPose) -> dict[str, object]:
         "ambiguous": int(found.ambiguous),
         "view_cluster": found.view_cluster,
         "distance_uncertain": int(found.distance_uncertain),
+        "graspable": int(found.graspable),
     }
     cells.update(zip(BOX_COLUMNS, (f"{value:.1f}" for value in found.box), strict=True))
     if found.viewpoint is not None:

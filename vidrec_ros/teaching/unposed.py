@@ -26,6 +26,7 @@ MAX_STILLS = 240
 OVERVIEWS = 24
 CROP = 10 * PATCH
 MIN_NOVELTY = 0.1
+SAME_OBJECT = 0.2  # the overlap of a loose box with the true one, at least
 
 
 def scan_unposed(recording: Recording, network: Network | None, work: Work) -> Scan:
@@ -34,10 +35,6 @@ def scan_unposed(recording: Recording, network: Network | None, work: Work) -> S
     scan.viewpoints = {index: label.viewpoint for index, label in labels.items() if label.viewpoint}
     given = {index: label.box for index, label in labels.items() if label.box}
     boxed = bool(exact_boxes(recording))
-    if given and not boxed:
-        recording.warn(
-            "without TF, boxes on a few frames cannot point at the object; it is what stands out in the middle"
-        )
     frames, scale = [], 1.0
     for frame in recording.frames(set(choose(list(given if boxed else range(len(recording.stamps))), scan))):
         frames.append(compact(frame))
@@ -59,7 +56,14 @@ def scan_unposed(recording: Recording, network: Network | None, work: Work) -> S
         scan.views.append(view_of(frame, virtual, mask, VirtualCamera.on_box(frame, box)))
     between = np.arange(min(found), max(found) + 1)
     columns = [np.interp(between, list(found), column) for column in np.transpose(list(found.values()))]
-    scan.boxes = given if boxed else {int(n): Box(*box) for n, *box in zip(between, *columns, strict=True)} | given
+    seen = {int(n): Box(*box) for n, *box in zip(between, *columns, strict=True)}
+    overlaps = [box.iou(seen[index]) for index, box in given.items() if index in seen]
+    if overlaps and np.median(overlaps) < SAME_OBJECT:
+        raise VidrecError(
+            f"{recording.path}: what stands out is not what its boxes hold, and without TF they cannot be followed; "
+            f"record it with TF or alone, or give boxes in {OVERVIEWS} frames or more"
+        )
+    scan.boxes = given if boxed else seen | given
     return scan
 
 

@@ -14,7 +14,7 @@ from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.shape.solid import Shape, agreement
 
-HOPELESS, GOOD_FIT = 0.6, 0.88  # agreement between outlines and masks
+HOPELESS, GOOD_FIT = 0.6, 0.92  # agreement between outlines and masks
 FLAT = 0.02  # height over length
 MAX_TABLE = 0.08  # of the footprint
 MAX_SPILL = 0.2  # of the diameter

@@ -11,7 +11,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, transform
 from vidrec_ros.objects.symmetry import DISTINCT, Symmetry
 from vidrec_ros.recognition.detection.evidence import FUTILE, WEIGHT
-from vidrec_ros.recognition.detection.fitting import fitted_afresh, looked_at
+from vidrec_ros.recognition.detection.fitting import fitted_afresh, looked_at, weighed
 from vidrec_ros.recognition.detection.matching import read_through
 from vidrec_ros.recognition.detection.silhouettes import silhouette_fits
 from vidrec_ros.recognition.gallery import Gallery
@@ -39,8 +39,13 @@ def best_of(gallery: Gallery, frame: Frame, starts: Iterable[PoseHypothesis]) ->
     close = sorted((one for one in tried if one.evidence > best.evidence - FAR_BEHIND), key=lambda one: -one.evidence)
     finalists = [looked_at(gallery, frame, one) for one in _distinct(close, [], symmetry, FINALISTS)]
 
-    # A weak correlation may come from shading, which a near-symmetry can have by chance.
+    # Without a print that proves a pose, likeness may come from shading, which a near-symmetry can have by chance.
     chance = np.clip((PROVEN - max(one.texture for one in finalists)) / 0.2, 0, 0.7)
+    likest = max(one.appearance for one in finalists)
+    finalists = [
+        weighed(gallery, frame, replace(one, appearance=one.appearance + chance * (likest - one.appearance)))
+        for one in finalists
+    ]
     merits = np.array([one.evidence - chance * WEIGHT * one.texture for one in finalists])
     # A fit sees only what lies within its own outline, so it cannot miss a handle that it left outside.
     merits += SILHOUETTE * _silhouettes(frame, finalists)
@@ -71,7 +76,7 @@ def _near_symmetric(gallery: Gallery, frame: Frame, best: PoseHypothesis) -> lis
         view = templates.nearest(pose, recording)
         near_symmetries.append(replace(best, pose=pose, view=templates.views[view]))
         scores.append(templates.whole[view] @ read_through(tokens, wide, near_symmetries[-1].virtual).ravel())
-    merits = np.array(scores) / max(scores[0], 0.05) + 2 * _silhouettes(frame, near_symmetries)
+    merits = np.array(scores) / max(scores[0], 0.05) + SILHOUETTE / WEIGHT * _silhouettes(frame, near_symmetries)
     if best.texture >= PROVEN:
         return [near_symmetries[n] for n in np.argsort(-merits) if merits[n] > ALTERNATIVE_SCORE]
     for number in np.argsort(-merits)[:SCREENED]:

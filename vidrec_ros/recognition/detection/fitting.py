@@ -25,7 +25,7 @@ def refined(gallery: Gallery, frame: Frame, start: PoseHypothesis, rough: bool =
     up = frame.up if start.standing else None
     view, fit = settle(frame, start.pose, templates.views, templates.directions * usable[:, None], rough, up)
     standing = _tilt(frame, fit.pose) < STANDING
-    return _weighed(gallery, frame, replace(start, view=view, pose=fit.pose, fit=fit, standing=standing))
+    return weighed(gallery, frame, replace(start, view=view, pose=fit.pose, fit=fit, standing=standing))
 
 
 def fitted_afresh(gallery: Gallery, frame: Frame, start: PoseHypothesis) -> PoseHypothesis:
@@ -43,7 +43,7 @@ def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> Pos
     found = in_place(gallery, frame, hypothesis.virtual, hypothesis.label)
     near = np.argsort(-(found.templates.directions @ hypothesis.view.viewpoint.direction))[:NEIGHBOURS]
     appearance = max(found.templates.appearance(found.tokens, view) for view in near)
-    return _weighed(gallery, frame, replace(hypothesis, appearance=appearance))
+    return weighed(gallery, frame, replace(hypothesis, appearance=appearance))
 
 
 def _tilt(frame: Frame, pose: Pose) -> float:
@@ -51,7 +51,7 @@ def _tilt(frame: Frame, pose: Pose) -> float:
     return math.pi if frame.up is None else math.acos(np.clip(frame.up @ pose[:3, 2], -1, 1))
 
 
-def _weighed(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:
+def weighed(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:
     assert hypothesis.fit is not None
     typical, fallen = gallery.typical_texture[hypothesis.label], frame.up is not None and not hypothesis.standing
     return replace(hypothesis, evidence=of_fit(hypothesis.fit, hypothesis.appearance, typical, fallen))

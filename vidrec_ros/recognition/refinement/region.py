@@ -39,7 +39,8 @@ class RegionModality:
 
     def measure(self, image: Array, wide: bool) -> Measurement:
         offsets, precision, sureness = self._find(image)
-        weights, support = precision * self.trust, sureness * self.trust
+        # Whatever hides the object has sharp edges too, so a line counts less where the colours are unsure.
+        weights, support = np.sqrt(precision * sureness) * self.trust, sureness * self.trust
         return Measurement(offsets - self._own, weights, support, self._hue_difference(image))
 
     def agreement(self, support: Array, misses: Array, visible: Array) -> float:

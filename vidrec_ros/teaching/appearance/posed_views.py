@@ -13,7 +13,8 @@ from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
 from vidrec_ros.teaching.crops import Keyframe, Silhouette
-from vidrec_ros.teaching.morphology import grown, opened, shrink
+from vidrec_ros.teaching.masks.hiding import in_front
+from vidrec_ros.teaching.morphology import grown, shrink
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.work import Work
 
@@ -43,7 +44,7 @@ def _view_of(keyframe: Keyframe, hull: Hull, colours: Array) -> tuple[View, floa
     fine = hull.depth(crop, 2 * VIEW_SIZE)
     outline = shrink(np.isfinite(fine).astype(np.float32), VIEW_SIZE, VIEW_SIZE) > 0.6
     image, unseen = crop.virtual.crop(keyframe.frame, VIEW_SIZE), crop.unseen(VIEW_SIZE)
-    covered = _covered(image, outline & ~unseen, colours)
+    covered = in_front(image, outline & ~unseen, colours)
     hidden = float((unseen | covered)[outline].mean()) if outline.any() else 1.0
     if hidden > USABLE:
         return None
@@ -56,11 +57,3 @@ def _view_of(keyframe: Keyframe, hull: Hull, colours: Array) -> tuple[View, floa
     return View.of(
         image, outline & ~unseen, depth, crop.crop_from_fixed, crop.virtual.spread, keyframe.frame.index
     ), hidden
-
-
-def _covered(image: Array, outline: Array, colours: Array) -> Array:
-    """Where something stands in front: colours that the object lacks, and that go on beside it."""
-    bins = COARSE.bins(image)
-    other = COARSE.density(bins[~grown(outline, 2)])
-    foreign = cv2.blur((other / (other + 4 * colours))[bins], (3, 3)) > 0.6
-    return opened(foreign & outline, 2)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array
 from vidrec_ros.teaching.crops import Silhouette
 from vidrec_ros.teaching.morphology import grown, opened
@@ -44,6 +45,14 @@ def with_hidden_parts(silhouettes: Sequence[Silhouette], bounds: Array) -> list[
     needed = points[(dissent > 0) & (demand >= MIN_LEAD + 1.5 * dissent)]
     likely = points[dissent <= LITTLE_DISSENT * len(silhouettes)]
     return [replace(one, hidden=one.hidden | _lacking(one, grid, needed, likely)) for one in silhouettes]
+
+
+def in_front(image: Array, outline: Array, colours: Array) -> Array:
+    """Where something stands in front: colours that the object lacks, and that go on beside it."""
+    bins = COARSE.bins(image)
+    other = COARSE.density(bins[~grown(outline, 2)])
+    foreign = cv2.blur((other / (other + 4 * colours))[bins], (3, 3)) > 0.6
+    return opened(foreign & outline, 2)
 
 
 def _cells_across(silhouette: Silhouette, grid: Grid) -> int:

@@ -13,7 +13,7 @@ from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import SIZE, Silhouette, box_of, places_of
 from vidrec_ros.teaching.masks.edges import sharpened
 from vidrec_ros.teaching.masks.growing import Candidate
-from vidrec_ros.teaching.masks.hiding import with_hidden_parts
+from vidrec_ros.teaching.masks.hiding import in_front, with_hidden_parts
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.masks.pointed import fences_of
 from vidrec_ros.teaching.masks.segmenter import Prompter, Reading, Segmenter, loosened
@@ -34,6 +34,7 @@ LOOSE = 0.08  # of its size, added round a prompt so that a missing part can sho
 MIN_VIEWS = 6
 POINTS = 4
 LARGE_PART, PART_MERIT = 0.02, 0.6
+MOSTLY_HIDDEN = 0.4
 MIN_GROWTH = 0.2  # of a mask
 SURE = 0.75  # the chance, by colour alone, above which a pixel is the object
 
@@ -53,9 +54,12 @@ def outline_all_round(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, 
     def segment(view: Prompter) -> Silhouette:
         size = len(view.unseen)
         expected = hull.outline(view.crop, size) if hull else grown(view.crop.covered(points, size), 1)
-        if not (expected := expected & ~view.unseen).any():
-            return Silhouette(view.crop, np.zeros((SIZE, SIZE), bool), np.ones((SIZE, SIZE), bool))
-        return sharpened(view.crop, _best_reading(view, expected, colours).logits, colours)
+        if (expected := expected & ~view.unseen).any():
+            found = sharpened(view.crop, _best_reading(view, expected, colours).logits, colours)
+            # Asked for what it cannot see, the segmenter outlines a piece of whatever hides it.
+            if in_front(view.crop.image, found.mask, colours).sum() < MOSTLY_HIDDEN * found.mask.sum():
+                return found
+        return Silhouette(view.crop, np.zeros((SIZE, SIZE), bool), np.ones((SIZE, SIZE), bool))
 
     for count, widen in ROUNDS:
         work.reached(0.4 + 0.4 * len(views) / len(order))

@@ -13,10 +13,12 @@ import numpy as np
 from vidrec_ros.geometry import Pose, rigid, rotation_from_vector, unit
 from vidrec_ros.teaching.crops import Silhouette, places_of
 from vidrec_ros.teaching.masks.outcome import Masks
+from vidrec_ros.teaching.morphology import grown
 from vidrec_ros.teaching.poses.from_tf import Orbit
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
 
-ROUNDS, VOXELS = 3, 48**3
+ROUNDS, VOXELS = 4, 48**3
+REACH = 12  # pixels
 CLEAR = 0.7  # the share of the views that must agree on the side
 
 
@@ -36,10 +38,9 @@ def _aim_error(hull: Hull, silhouettes: list[Silhouette]) -> Pose | None:
     angles, axes = [], []
     for one in silhouettes:
         outline = hull.outline(one.crop, len(one.mask)) & ~one.hidden
-        if outline.any() and one.mask.any():
-            angles.append(
-                (places_of(outline)[:, 0].mean() - places_of(one.mask)[:, 0].mean()) * one.crop.virtual.spread
-            )
+        near = one.mask & grown(outline, REACH)  # the hull may have lost a thin part altogether
+        if near.any():
+            angles.append((places_of(outline)[:, 0].mean() - places_of(near)[:, 0].mean()) * one.crop.virtual.spread)
             axes.append(one.crop.virtual.rotation[:, 1])
     if not angles or np.mean(np.sign(angles) == np.sign(angle := np.median(angles))) < CLEAR:
         return None

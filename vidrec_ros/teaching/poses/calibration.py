@@ -118,7 +118,9 @@ def calibrate(recording: Recording, pieces: Pieces) -> Calibration:
     def jacobian(scaled: Array, typical: float) -> Array:
         """The solver's own steps would be less than a stamp's nanosecond."""
         here = residuals(scaled, typical)
-        return np.column_stack([(residuals(scaled + step, typical) - here) / 0.01 for step in 0.01 * np.eye(len(USUAL))])
+        return np.column_stack(
+            [(residuals(scaled + step, typical) - here) / 0.01 for step in 0.01 * np.eye(len(USUAL))]
+        )
 
     scaled = np.zeros(len(USUAL))
     before = after = float(np.median(lengths(misses(scaled))))

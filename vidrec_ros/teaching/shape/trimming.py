@@ -103,7 +103,9 @@ def _is_measured(normal: Array, sights: Array, grazing: float = GRAZING) -> bool
 
 def _widest_gap(gaps: Callable[[Array], Array]) -> Array:
     """The normal of a flat face is where the hull overshoots the most."""
-    normals = np.vstack([sphere_points(DIRECTIONS), _LEVEL])  # most flat faces stand upright, and their peaks are narrow
+    normals = np.vstack(
+        [sphere_points(DIRECTIONS), _LEVEL]
+    )  # most flat faces stand upright, and their peaks are narrow
     for radius in (0.08, 0.03, 0.01):
         best = normals[gaps(normals).argmax()]
         normals = np.vstack([best, unit(best + radius * sphere_points(24))])

@@ -1,0 +1,65 @@
+"""A shape that is wrong is never called good."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from teaching.true_masks import circling, orbit_and_masks
+from things import brick, mallet
+
+from vidrec_ros import VidrecError
+from vidrec_ros.geometry import Box, about_z
+from vidrec_ros.synthetic import Placed, mug, orbit, place
+from vidrec_ros.synthetic.solids import Shape
+from vidrec_ros.teaching.shape.solid import shape_of
+from vidrec_ros.teaching.verdict import doubts_about
+
+
+def doubts(circled, masks):
+    return " ".join(doubts_about(shape_of(masks)[0], masks, circled))
+
+
+def test_true_masks_leave_no_doubt():
+    assert doubts(*orbit_and_masks(circling(mug()))) == ""
+
+
+def test_an_object_that_moved_misses_its_views():
+    clip = circling(mallet())
+    circled, masks = orbit_and_masks(clip)
+    turning = Placed(mallet(), lambda progress: place(mallet()).pose @ about_z(0.25 * progress))
+    moved = [replace(frame, image=truths[0].mask * np.uint8(255)) for frame, truths in replace(clip, objects=[turning])]
+    silhouettes = [
+        replace(one, mask=one.crop.virtual.crop(frame, len(one.mask)) > 127)
+        for one, frame in zip(masks.silhouettes, moved, strict=True)
+    ]
+    assert "misses held-out views" in doubts(circled, replace(masks, silhouettes=silhouettes))
+
+
+def test_a_patch_of_table_in_every_mask_is_noticed():
+    circled, masks = orbit_and_masks(circling(brick()))
+    low, high = masks.bounds
+    patch = np.random.default_rng(0).uniform([high[0], low[1], low[2]], [high[0] + 0.04, high[1], low[2]], (40000, 3))
+    silhouettes = [replace(one, mask=one.mask | one.crop.covered(patch, len(one.mask))) for one in masks.silhouettes]
+    wider = masks.bounds + np.array([[0, 0, 0], [0.04, 0, 0]])
+    assert "part of the table" in doubts(circled, replace(masks, silhouettes=silhouettes, bounds=wider))
+
+
+def test_a_part_that_fills_little_of_the_users_box_is_doubtful():
+    head = Shape("head", mallet().solids[:1], mallet().size)
+    circled, masks = orbit_and_masks(circling(head))
+    whole = circling(mallet()).render(2)[1][0].box
+    assert "may lack a part" in doubts(replace(circled, boxes={circled.keyframes[2]: Box(*whole)}), masks)
+
+
+def test_an_object_that_leaves_the_image_is_doubtful():
+    clip = replace(circling(mallet(), path=orbit(2.9, (60, 10), 0.3)), size=(140, 140))
+    clip = replace(clip, camera=replace(clip.intrinsics, matrix=np.array([[330, 0, 70], [0, 330, 70], [0, 0, 1.0]])))
+    assert "record it from further away" in doubts(*orbit_and_masks(clip))
+
+
+def test_masks_that_share_nothing_are_refused():
+    circled, masks = orbit_and_masks(circling(mug()))
+    hull = shape_of(masks)[0]
+    shifted = [replace(one, mask=np.roll(one.mask, 110, 1)) for one in masks.silhouettes]
+    with pytest.raises(VidrecError, match="do not agree"):
+        doubts_about(hull, replace(masks, silhouettes=shifted), circled)
