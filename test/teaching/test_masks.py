@@ -72,7 +72,6 @@ def test_one_loose_box_picks_an_object_that_its_neighbours_hide_at_times(scanned
     objects = [place(mug(), -0.05), place(carton(), 0.08, 0.03), place(can(), -0.1, -0.13)]
     clip = Clip(objects, orbit(2, (75, 40), 0.55), 50, size=(640, 480), room=5)
     scan = scanned(clip, {35: loosened(clip.render(35)[1][0].box)})
-    assert scan.size[:2] == pytest.approx(mug().size[:2], abs=0.003)
-    assert abs(scan.size[2] - mug().size[2]) < 0.007  # specks behind the rim join a few masks, and raise it by 6 mm
+    assert scan.size == pytest.approx(mug().size, abs=0.005)  # specks behind the rim join a few masks, and raise it
     assert invert(scan.object_from_fixed)[:3, 3] == pytest.approx(objects[0].pose[:3, 3], abs=0.004)
     assert not scan.doubts

@@ -44,7 +44,7 @@ def _ends_early(hull: Hull, masks: Masks, orbit: Orbit) -> Iterator[str]:
     seen = np.mean([keyframe.shows(hull.sparse) for keyframe in orbit.keyframes], 0)
     if np.quantile(seen, 0.01) < RARELY_SEEN * seen.max():
         yield "the shape ends where the camera stops looking; record it from further away, whole in the image"
-    elif masks.spill > MAX_SPILL or hull.cut_off:
+    elif masks.spill > MAX_SPILL or masks.run_off or hull.cut_off:
         yield "the shape ends in the middle of something; stand the object alone, or give a box round all of it"
     for keyframe, box in orbit.boxes.items():
         filled = Box.around(keyframe.project(hull.sparse)).intersection(box)

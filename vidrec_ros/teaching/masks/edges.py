@@ -8,9 +8,9 @@ import numpy as np
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array
 from vidrec_ros.teaching.crops import SIZE, PosedCrop, Silhouette
-from vidrec_ros.teaching.morphology import signed_depth, without_specks
+from vidrec_ros.teaching.morphology import opened, signed_depth, without_specks
 
-COLOUR = 1.2  # logits for each unit of the colours' log odds
+COLOUR = 0.8  # logits for each unit of the colours' log odds
 SPECK = 0.005  # of a mask
 CONTRAST = 20.0  # levels between the two sides of an edge, at which it counts half
 
@@ -36,16 +36,15 @@ def _halfway(image: Array, mask: Array, reach: float) -> Array:
     depth, colours = signed_depth(mask), image.astype(np.float32)
     window = (2 * round(2 * reach) + 1,) * 2
 
-    def local_colour(region: Array) -> tuple[Array, Array]:
-        share = cv2.blur(region.astype(np.float32), window)
-        return cv2.blur(colours * region[..., None], window)[band] / (share[band, None] + 1e-6), share[band] > 0
+    def local_mean(plane: Array, region: Array) -> Array:
+        return cv2.blur(plane * region, window) / (cv2.blur(region.astype(np.float32), window) + 1e-6)
 
-    band = np.abs(depth) < reach
-    (inner, has_inner), (outer, has_outer) = local_colour(depth > reach), local_colour(depth < -reach / 2)
-    contrast = np.sum((inner - outer) ** 2, 1)
     # By distance from the background alone, since the object's print may change right at its edge.
-    covered = np.sqrt(np.sum((colours[band] - outer) ** 2, 1) / (contrast + 1e-6))
-    trust = has_inner * has_outer * contrast / (contrast + CONTRAST**2)
+    background = np.dstack([local_mean(plane, depth < -reach / 2) for plane in cv2.split(colours)])
+    apart, band = np.linalg.norm(colours - background, axis=2), (np.abs(depth) < reach) & background.any(2)
+    contrast = local_mean(apart, depth > reach)[band]
+    covered, trust = apart[band] / (contrast + 1e-3), contrast**2 / (contrast**2 + CONTRAST**2)
+    trust *= ~(mask & ~opened(mask, round(reach)))[band]  # a thin part need not have the colour of the body beside it
     votes = np.clip(depth / reach, -1, 1)
     votes[band] += 4 * trust * (np.minimum(covered, 1) - 0.5)
     return cv2.GaussianBlur(votes, (0, 0), 1) > 0

@@ -10,8 +10,11 @@ import numpy as np
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array
 from vidrec_ros.teaching.crops import Silhouette
+from vidrec_ros.teaching.morphology import main_region
 from vidrec_ros.teaching.poses.from_tf import Orbit
 from vidrec_ros.teaching.work import Work
+
+EDGE, MAX_RUN_OFF = 5, 0.12  # pixels, and the share of the masks
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +22,17 @@ class Masks:
     silhouettes: list[Silhouette]
     bounds: Array  # (2, 3), roughly, in the fixed frame
     table: float | None = None  # its height
-    fences: Array = field(
-        default_factory=lambda: np.zeros((0, 4))
-    )  # planes beyond which the user's boxes allow nothing
+    # Planes beyond which the user's boxes allow nothing.
+    fences: Array = field(default_factory=lambda: np.zeros((0, 4)))
     held_out: float | None = None  # how well masks fit the hull that was carved before them
     spill: float = 0.0  # by what share of its size the thing goes on, once it is not held to the hull
+
+    @property
+    def run_off(self) -> bool:
+        """Whether many masks reach the edge of their crops, which had room to spare round the hull."""
+        bodies = [main_region(one.mask) for one in self.silhouettes if one.mask.any()]
+        reaching = sum(body.sum() > body[EDGE:-EDGE, EDGE:-EDGE].sum() for body in bodies)
+        return reaching > max(2, MAX_RUN_OFF * len(bodies))
 
 
 class SeveralObjects(VidrecError):

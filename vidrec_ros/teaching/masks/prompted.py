@@ -31,6 +31,7 @@ ROUNDS = ((8, 1.35), (16, 1.15), (26, 1.1))  # the views so far, and how widely 
 VOXELS = 56**3
 ROOM = 0.25  # of its size, by which the hull may grow in a round
 LOOSE = 0.08  # of its size, added round a prompt so that a missing part can show
+LENIENT = 0.35  # the share of the views that may dissent
 MIN_VIEWS = 6
 POINTS = 4
 LARGE_PART, PART_MERIT = 0.02, 0.6
@@ -40,6 +41,17 @@ SURE = 0.75  # the chance, by colour alone, above which a pixel is the object
 
 
 def outline_all_round(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> Masks:
+    masks = _in_rounds(candidate, orbit, segmenter, work)
+    if not masks.run_off:
+        return masks
+    # The candidate lacked a part, so the crops were too tight. Start again, from all that most masks allow.
+    grid = Grid.over(widened(masks.bounds, ROOM), VOXELS)
+    larger = carve(masks.silhouettes, grid, int(LENIENT * len(masks.silhouettes)), masks.fences)
+    points = (larger.sparse if larger else candidate.points).clip(min=(-np.inf, -np.inf, masks.bounds[0, 2]))
+    return _in_rounds(Candidate(masks.silhouettes, points, candidate.coherence), orbit, segmenter, work)
+
+
+def _in_rounds(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> Masks:
     points, bounds, silhouettes, fences = candidate.points, candidate.bounds, candidate.silhouettes, fences_of(orbit)
     showing = [keyframe for keyframe in orbit.keyframes if keyframe.shows(points[::20]).mean() > 0.6]
     if len(showing) < MIN_VIEWS:

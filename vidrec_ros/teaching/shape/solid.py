@@ -19,7 +19,7 @@ from vidrec_ros.teaching.shape.thin_parts import with_thin_parts
 from vidrec_ros.teaching.shape.trimming import trim
 
 VOXELS = 70**3
-MANY_VIEWS = 8  # from which on, one may be outvoted
+MANY_VIEWS = (8, 20)  # from which on one, and two, may be outvoted
 OPEN = 0.08  # of its diameter: by how much an extent may be in doubt, and still count as known
 
 
@@ -35,7 +35,8 @@ class Shape:
 
 
 def hull_of(masks: Masks, grid: Grid) -> Hull | None:
-    hull = carve(masks.silhouettes, grid, int(len(masks.silhouettes) >= MANY_VIEWS), masks.fences)
+    dissent = sum(len(masks.silhouettes) >= count for count in MANY_VIEWS)
+    hull = carve(masks.silhouettes, grid, dissent, masks.fences)
     return hull and with_thin_parts(hull, masks.silhouettes)
 
 
