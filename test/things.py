@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
+from vidrec_ros.geometry import invert, transform
+from vidrec_ros.synthetic import Clip
 from vidrec_ros.synthetic.shapes import SQUARE, X, Z
 from vidrec_ros.synthetic.solids import TILE, Shape, Solid, prism
 
@@ -32,6 +35,11 @@ def brick():
     return Shape.centred("brick", painted(prism(SQUARE * (0.06, 0.04), Z, 0, 0.05), (50, 60, 190)))
 
 
+def bowl():
+    """Narrow at its foot, so that its shadow runs in beneath it."""
+    return Shape.centred("bowl", painted(prism(polygon(32, 0.05), Z, 0.07, 0, 0.5), (40, 40, 200)))
+
+
 def cube():
     return Shape.centred("cube", painted(prism(SQUARE * 0.04, Z, 0, 0.08), (60, 170, 60)))
 
@@ -47,3 +55,19 @@ def mallet():
     shaft = painted(prism(polygon(12, 0.005), X, 0.04, 0.13), (30, 30, 30))
     grip = painted(prism(polygon(16, 0.012), X, 0.13, 0.19), (175, 170, 165))
     return Shape.centred("mallet", head, shaft, grip)
+
+
+class Sunny(Clip):
+    """Its one convex object casts a shadow."""
+
+    def shadow(self, frame):
+        [placed] = self.objects
+        corners = transform(placed.pose, placed.shape.solids[0].hull.corners)
+        cast = corners + (corners[:, 2:] - corners[:, 2].min()) * (0.9, 0.6, -1)
+        pixels = frame.lens.project(transform(invert(frame.fixed_from_camera), cast)).astype(np.int32, "C")
+        return cv2.fillConvexPoly(np.zeros(frame.image.shape[:2]), cv2.convexHull(pixels), 1) > 0
+
+    def render(self, index):
+        frame, [truth] = super().render(index)
+        light = 1 - 0.5 * (self.shadow(frame) & ~truth.mask)
+        return replace(frame, image=(frame.image * light[..., None]).astype(np.uint8)), [truth]

@@ -1,15 +1,11 @@
 """The segmenter's masks, on objects and rooms that are hard for it. Each test goes from a bag to a shape."""
 
-from dataclasses import replace
-
-import cv2
-import numpy as np
 import pytest
-from things import brick, mallet
+from things import Sunny, brick, mallet
 
 from vidrec_ros import open_recording
 from vidrec_ros.frame import Label
-from vidrec_ros.geometry import invert, transform
+from vidrec_ros.geometry import invert
 from vidrec_ros.synthetic import Clip, can, carton, mug, orbit, place, write_bag
 from vidrec_ros.teaching.masks.by_segmenter import SegmenterMasks
 from vidrec_ros.teaching.masks.segmenter import loosened
@@ -39,16 +35,6 @@ def test_thin_dark_and_differently_coloured_parts_are_kept(scanned):
 
 
 def test_a_shadow_is_left_out(scanned):
-    class Sunny(Clip):
-        def render(self, index):
-            frame, [truth] = super().render(index)
-            corners = transform(self.objects[0].pose, brick().solids[0].hull.corners)
-            heights = corners[:, 2:] - corners[:, 2].min()
-            pixels = frame.lens.project(transform(invert(frame.fixed_from_camera), corners + heights * (0.9, 0.6, -1)))
-            shadow = cv2.fillConvexPoly(np.zeros(truth.mask.shape), cv2.convexHull(pixels.astype(np.int32, "C")), 1)
-            light = 1 - 0.6 * shadow * ~truth.mask
-            return replace(frame, image=(frame.image * light[..., None]).astype(np.uint8)), [truth]
-
     scan = scanned(Sunny([place(brick())], orbit(), 40, size=(640, 480), room=5))
     assert scan.size == pytest.approx(brick().size, abs=0.003)
     assert not scan.doubts

@@ -6,17 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from teaching.true_masks import circling, orbit_and_masks
-from things import brick, mallet
+from teaching.true_masks import SPIRAL, circling, orbit_and_masks
+from things import Sunny, bowl, brick, mallet
 
 from vidrec_ros.geometry import rigid, rotation_from_vector, transform, turn_between
 from vidrec_ros.synthetic import arc, can, carton, mug, place
 from vidrec_ros.teaching.masks.hiding import with_hidden_parts
+from vidrec_ros.teaching.masks.shadows import without_table
 from vidrec_ros.teaching.poses.aim import with_true_aim
-from vidrec_ros.teaching.shape.hull import widened
+from vidrec_ros.teaching.shape.hull import Grid, widened
 from vidrec_ros.teaching.shape.resting import resting_poses
 from vidrec_ros.teaching.shape.solid import shape_of
 from vidrec_ros.teaching.verdict import unknown_extents
+from vidrec_ros.teaching.work import Work
 
 
 @pytest.mark.parametrize("shape", [carton(), mug(), mallet()], ids=lambda shape: shape.name)
@@ -50,6 +52,15 @@ def test_hidden_parts_and_a_few_bad_masks_carve_nothing_away():
     assert found.size == pytest.approx(mug().size, abs=0.003)
     volumes = [trimesh.Trimesh(mesh.vertices, mesh.faces).volume for mesh in (found, whole)]
     assert volumes[0] == pytest.approx(volumes[1], rel=0.08)
+
+
+def test_a_shadow_that_is_in_every_mask_is_taken_out():
+    clip = Sunny([place(bowl())], SPIRAL, 26, size=(480, 360), room=5)
+    _, masks = orbit_and_masks(clip, only=lambda frame, truths: truths[0].mask | clip.shadow(frame))
+    masks = replace(masks, bounds=widened(masks.bounds, 0.3))
+    assert shape_of(masks)[1].mesh.size[0] > bowl().size[0] + 0.01
+    cleared = without_table(masks.silhouettes, Grid.over(masks.bounds, 56**3), masks.table, Work())
+    assert shape_of(replace(masks, silhouettes=cleared))[1].mesh.size == pytest.approx(bowl().size, abs=0.003)
 
 
 @pytest.mark.parametrize("degrees", [0.0, 0.5, -0.7])

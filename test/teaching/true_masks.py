@@ -19,7 +19,7 @@ def circling(shape, heading_deg=0, path=SPIRAL):
     return Clip([place(shape, heading_deg=heading_deg)], path, 26, size=(480, 360))
 
 
-def orbit_and_masks(clip, mounting_error=None, only=lambda truths: truths[0].mask):
+def orbit_and_masks(clip, mounting_error=None, only=lambda frame, truths: truths[0].mask):
     """Of the clip's first object. `only` may choose other pixels."""
     placed = clip.objects[0]
     corners = transform(placed.pose, np.vstack([solid.hull.corners for solid in placed.shape.solids]))
@@ -28,7 +28,7 @@ def orbit_and_masks(clip, mounting_error=None, only=lambda truths: truths[0].mas
         pose = frame.fixed_from_camera if mounting_error is None else frame.fixed_from_camera @ mounting_error
         keyframes.append(Keyframe(frame, pose))
         crop = keyframes[-1].crop_around(corners, 1.15)
-        mask = crop.virtual.crop(replace(frame, image=only(truths) * np.uint8(255)), SIZE) > 127
+        mask = crop.virtual.crop(replace(frame, image=only(frame, truths) * np.uint8(255)), SIZE) > 127
         silhouettes.append(Silhouette.of(crop, mask))
     bounds = np.array([corners.min(0), corners.max(0)])
     circled = Orbit(Path("orbit"), keyframes, bounds.mean(0), {}, Calibration())

@@ -110,8 +110,7 @@ def _spill(views: Sequence[Prompter], silhouettes: Sequence[Silhouette], hull: H
         return 0.0
     whole = carve(free, Grid.over(widened(hull.bounds, 0.4), VOXELS // 2), dissent=1)
     # Beside the base there may be a shadow, and above and below, few views leave a roof and a keel.
-    low, high = hull.bounds
-    points = np.zeros((0, 3)) if whole is None else whole.points[whole.points[:, 2] > 0.7 * low[2] + 0.3 * high[2]]
+    points = np.zeros((0, 3)) if whole is None else whole.points[whole.points[:, 2] > hull.bounds[:, 2].mean()]
     return float(KDTree(hull.sparse).query(points[::4])[0].max(initial=0) / hull.diameter)
 
 

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array, unit
-from vidrec_ros.teaching.crops import SIZE, Silhouette
+from vidrec_ros.teaching.crops import SIZE, PosedCrop, Silhouette
 from vidrec_ros.teaching.morphology import depth_inside, grown, opened
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve
 from vidrec_ros.teaching.shape.table import grain_agreement
@@ -27,6 +27,7 @@ PLAN = 160  # pixels along the side of the view from above
 STEEPEST, HIGHEST = 1.3, 0.35  # of a mound: its slope, and its share of the whole height
 SAME_GRAIN = 0.15
 SAME_COLOUR = 16  # levels
+RARE = 0.02  # a share of the object
 
 
 def without_table(silhouettes: list[Silhouette], grid: Grid, table: float | None, work: Work) -> list[Silhouette]:
@@ -34,7 +35,22 @@ def without_table(silhouettes: list[Silhouette], grid: Grid, table: float | None
     if table is None or (hull := carve(silhouettes, grid, len(silhouettes) // 5)) is None:
         return silhouettes
     ground = Ground.beneath(hull, table, silhouettes)
-    return work.map(ground.cleared, silhouettes) if ground.bare.any() else silhouettes
+    if not (shadow := ground.bare & ground.footprint).any():
+        return silhouettes
+    shade = np.median(ground.picture[shadow], 0)
+    telling = _share_coloured(shade, hull, silhouettes) < RARE
+    return work.map(lambda one: ground.cleared(one, shade if telling else None), silhouettes)
+
+
+def _coloured(colour: Array, crop: PosedCrop) -> Array:
+    return np.abs(cv2.blur(crop.image, (3, 3)) - colour.astype(np.float32)).max(2) < SAME_COLOUR
+
+
+def _share_coloured(colour: Array, hull: Hull, silhouettes: Sequence[Silhouette]) -> float:
+    """Of the hull's top, which is surely the object."""
+    upper = hull.sparse[hull.sparse[:, 2] > hull.bounds[:, 2] @ (0.3, 0.7)]
+    shares = [one.crop.read(_coloured(colour, one.crop) & grown(one.mask, -3), upper).mean() for one in silhouettes]
+    return float(np.median(shares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +111,8 @@ class Ground:
     def bare_share(self) -> float:
         return float(np.sum(self.bare & self.footprint) / max(1, self.footprint.sum()))
 
-    def cleared(self, silhouette: Silhouette) -> Silhouette:
-        """Without the pixels that show the bare table."""
+    def cleared(self, silhouette: Silhouette, shade: Array | None) -> Silhouette:
+        """Without the pixels that show the bare table. A `shade` that the object lacks is followed in beneath it."""
         crop, cells = silhouette.crop, SIZE // MAP_STEP
         rays, eye = crop.rays(cell_centres(cells)), crop.keyframe.eye - self.centre
         landing = eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)
@@ -108,4 +124,8 @@ class Ground:
         # A part of the object may hide the table, and have its colour by chance.
         in_front = grown(grown(crop.covered(self.standing, SIZE), 3), -3)
         shown = bare & same & ~in_front
+        if shade is not None:
+            shaded = _coloured(shade, crop)
+            shown |= ndimage.binary_propagation(bare & shaded, mask=shaded)
+            bare |= grown(shown, 3)
         return replace(silhouette, mask=silhouette.mask & ~shown & (opened(silhouette.mask & ~shown, 2) | ~bare))
