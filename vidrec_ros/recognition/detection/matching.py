@@ -58,13 +58,19 @@ def in_place(gallery: Gallery, frame: Frame, virtual: VirtualCamera, label: int)
 
 
 def match(
-    gallery: Gallery, frame: Frame, virtual: VirtualCamera, labels: Sequence[int] = (), turn: bool = False
+    gallery: Gallery,
+    frame: Frame,
+    virtual: VirtualCamera,
+    labels: Sequence[int] = (),
+    turn: bool = False,
+    hinted: bool = False,
 ) -> Match:
     """Look once, and move the crop onto the best view. Without `turn` it keeps its roll."""
     tokens = gallery.look(frame, virtual)
     factors, shifts, reading = coarse_warps()
-    # Most of a thin object's crop is background, which the mean token stands for.
-    coarse = tokens[:, :COARSE_DIMENSIONS] - tokens[:, :COARSE_DIMENSIONS].mean(0)
+    coarse = tokens[:, :COARSE_DIMENSIONS]
+    if not hinted:  # then most of the crop may be background, which the mean token stands for
+        coarse = coarse - coarse.mean(0)
     moved = (reading @ coarse).reshape(len(factors), -1)
     # An object's inside looks like many views, and a wider crop lacks its margin: both would favour zooming in.
     moved = unit(moved) * (factors.real[:, None] ** 0.2).astype(np.float32)

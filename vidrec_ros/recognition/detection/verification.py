@@ -28,7 +28,7 @@ def locate(
     """Move the crop onto whatever is most like a taught view. Unless it must `insist`, it gives up early."""
     labels: list[int] = []
     for floor in HOPELESS:
-        found = match(gallery, frame, virtual, labels, turn)
+        found = match(gallery, frame, virtual, labels, turn, hinted=insist)
         if found.moved < SETTLED or (not insist and found.appearance < floor):
             break
         virtual, turn = found.virtual, turn or gallery.is_exact(found.label)

@@ -21,7 +21,7 @@ from vidrec_ros.teaching.work import Work
 
 VIEWS, VOXELS, CROP = 24, 48**3, 14 * PATCH
 # The share of the views that may dissent in each round, and how often the background's colours are discounted.
-ROUNDS = ((0.21, 3), (0.21, 3), (0.21, 3), (0.15, 1), (0.1, 1))
+ROUNDS = ((0.21, 3), (0.21, 1), (0.21, 1), (0.21, 0), (0.15, 0))
 
 
 def masks_by_contrast(orbit: Orbit, choice: int | None, work: Work) -> Masks:
