@@ -45,11 +45,11 @@ def scan_unposed(recording: Recording, network: Network | None, work: Work) -> S
     if boxed:
         boxes = [Box(*np.divide(given[frame.index], scale)) for frame in frames]
     else:
-        frames, boxes = standing_out(recording, frames, network)
+        frames, boxes = standing_out(recording, frames, network, work)
 
     work.reached(0.5)
     found = {}
-    for frame, box, (virtual, mask) in zip(frames, boxes, outlines(frames, boxes, boxed, network), strict=True):
+    for frame, box, (virtual, mask) in zip(frames, boxes, outlines(frames, boxes, boxed, network, work), strict=True):
         points = virtual.rays(cell_centres(CROP)[mask.ravel()])
         box = box if boxed else Box.around(frame.lens.project(points))
         found[frame.index] = np.multiply(box, scale)
@@ -86,12 +86,14 @@ def choose(indices: list[int], scan: Scan) -> list[int]:
     return indices[:: 1 + (len(indices) - 1) // MAX_STILLS]
 
 
-def standing_out(recording: Recording, frames: list[Frame], network: Network | None) -> tuple[list[Frame], list[Box]]:
+def standing_out(
+    recording: Recording, frames: list[Frame], network: Network | None, work: Work
+) -> tuple[list[Frame], list[Box]]:
     """The frames in which something is unlike the surroundings, and its rough boxes."""
-    groups = 1 + (len(frames) - 1) // OVERVIEWS
-    boxes = {}
-    for group in (frames[start::groups] for start in range(groups)):
-        strange = novelty([frame.image for frame in group], network)
+    count = 1 + (len(frames) - 1) // OVERVIEWS
+    groups, boxes = [frames[start::count] for start in range(count)], {}
+    novelties = work.map(lambda group: novelty([frame.image for frame in group], network), groups)
+    for group, strange in zip(groups, novelties, strict=True):
         threshold = max(MIN_NOVELTY, split(strange))
         for frame, patches in zip(group, strange, strict=True):
             if 2 < (region := main_region(patches > threshold)).sum() < 0.7 * region.size:
@@ -106,14 +108,14 @@ def standing_out(recording: Recording, frames: list[Frame], network: Network | N
 
 
 def outlines(
-    frames: list[Frame], boxes: list[Box], exact: bool, network: Network | None
+    frames: list[Frame], boxes: list[Box], exact: bool, network: Network | None, work: Work
 ) -> list[tuple[VirtualCamera, Array]]:
     """A wide crop around each box, and the object's mask in it."""
     virtuals = [
         VirtualCamera.on_box(frame, box).moved(np.zeros(2), 1.25) for frame, box in zip(frames, boxes, strict=True)
     ]
     crops = np.array([virtual.crop(frame, CROP) for frame, virtual in zip(frames, virtuals, strict=True)])
-    patches = np.array([describe_patches(crop, network) for crop in crops])
+    patches = np.array(work.map(lambda crop: describe_patches(crop, network), crops))
     places = [virtual.pixels(frame, CROP) for frame, virtual in zip(frames, virtuals, strict=True)]
     within = np.array([box.contains(at).reshape(CROP, CROP) for box, at in zip(boxes, places, strict=True)])
     allowed = within if exact else np.array([grown(mask, 12) for mask in within])
