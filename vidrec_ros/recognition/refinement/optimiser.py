@@ -93,7 +93,7 @@ class Surface:
         """(measurements, 6): the pixels by which each moves with a change of pose."""
         virtual = self._view.virtual_at(pose)
         turned = seen @ virtual.rotation
-        depth = np.maximum(turned[:, 2:], 1e-6)
+        depth = np.maximum(turned[:, 2:], 0.1 * self._view.radius)  # a wild pose may reach behind the camera
         along = np.column_stack([self._directions, -np.sum(self._directions * turned[:, :2] / depth, 1)])
         push = (along * (VIEW_SIZE / 2 / virtual.spread / depth)) @ (virtual.rotation.T @ pose[:3, :3])
         turn = self._points[:, [1, 2, 0]] * push[:, [2, 0, 1]] - self._points[:, [2, 0, 1]] * push[:, [1, 2, 0]]

@@ -40,7 +40,9 @@ class RegionModality:
     def measure(self, image: Array, wide: bool) -> Measurement:
         offsets, precision, sureness = self._find(image)
         # Whatever hides the object has sharp edges too, so a line counts less where the colours are unsure.
-        weights, support = np.sqrt(precision * sureness) * self.trust, sureness * self.trust
+        # From far off, the nearest edge may be any, and only the colours count.
+        support = sureness * self.trust
+        weights = support if wide else np.sqrt(precision * sureness) * self.trust
         return Measurement(offsets - self._own, weights, support, self._hue_difference(image))
 
     def agreement(self, support: Array, misses: Array, visible: Array) -> float:
