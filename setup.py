@@ -26,7 +26,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["vidrec_ros", "vidrec_ros.*"]),
-    package_data={"vidrec_ros.evaluation": ["report.html"], "vidrec_ros.recognition": ["evidence.json"]},
+    package_data={
+        "vidrec_ros.evaluation": ["report.html"],
+        "vidrec_ros.recognition": ["evidence.json", "tracks/uncertainty.json"],
+    },
     install_requires=[*FROM_ROSDEP, *Path("requirements.txt").read_text().splitlines()],
     entry_points={"console_scripts": ["vidrec = vidrec_ros.cli.main:main"]},
 )

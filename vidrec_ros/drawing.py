@@ -20,7 +20,7 @@ _AXES = ((60, 60, 255), (60, 220, 60), (255, 120, 40))  # x red, y green, z blue
 
 
 def annotate(frame: Frame, objects: Sequence[ObjectPose], tracks: Tracks | None = None) -> Array:
-    """A copy of the image with the trajectories' points, and each object's box, name and axes."""
+    """A copy of the image with the trajectories' points, and each object's outline, axes and caption."""
     image = frame.image.copy()
     if tracks is not None:
         for position, age in zip(tracks.positions, tracks.ages, strict=True):
@@ -29,7 +29,12 @@ def annotate(frame: Frame, objects: Sequence[ObjectPose], tracks: Tracks | None 
     for found in objects:
         _draw_axes(image, found, frame.camera)
     for found in objects:
-        draw_box(image, found.box, SURE if found.accepted and not found.ambiguous else DOUBTFUL, _caption(found))
+        colour = _colour_of(found)
+        if found.outline is not None:
+            cv2.polylines(image, [np.array(list(map(_pixel, found.outline)))], True, colour, 1, cv2.LINE_AA)
+        draw_box(image, found.box, colour, _caption(found))
+        if found.pose is not None and found.why_not:
+            _write(image, found.why_not.partition(";")[0], (found.box.x, found.box.y + found.box.height), colour, True)
     return image
 
 
@@ -38,13 +43,19 @@ def draw_box(image: Array, box: Box, colour: Colour, caption: str = "") -> None:
     left, top = _pixel(box[:2])
     cv2.rectangle(image, (left, top), _pixel((box.x + box.width, box.y + box.height)), colour, thickness)
     if caption:
-        # OpenCV 4's fonts have no accents.
-        text = unicodedata.normalize("NFKD", caption).encode("ascii", "ignore").decode()
-        font, scale, stroke = cv2.FONT_HERSHEY_SIMPLEX, 0.23 * max(thickness, 2), max(thickness // 2, 1)
-        (width, height), below = cv2.getTextSize(text, font, scale, stroke)
-        left, top = max(0, min(left, image.shape[1] - width - 4)), max(top, height + below + 2)
-        cv2.rectangle(image, (left, top - height - below - 2), (left + width + 4, top), colour, cv2.FILLED)
-        cv2.putText(image, text, (left + 2, top - below), font, scale, (0, 0, 0), stroke, cv2.LINE_AA)
+        _write(image, caption, (left, top), colour)
+
+
+def _write(image: Array, text: str, corner: Sequence[float], colour: Colour, beneath: bool = False) -> None:
+    """On a label above this corner or `beneath` it, and within the image."""
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()  # OpenCV 4's fonts have no accents
+    thickness = _thickness(image)
+    font, scale, stroke = cv2.FONT_HERSHEY_SIMPLEX, 0.23 * max(thickness, 2), max(thickness // 2, 1)
+    (width, height), below = cv2.getTextSize(text, font, scale, stroke)
+    (left, bottom), tall = _pixel(corner), height + below + 2
+    left, bottom = max(0, min(left, image.shape[1] - width - 4)), max(tall, min(bottom + tall * beneath, len(image)))
+    cv2.rectangle(image, (left, bottom - tall), (left + width + 4, bottom), colour, cv2.FILLED)
+    cv2.putText(image, text, (left + 2, bottom - below), font, scale, (0, 0, 0), stroke, cv2.LINE_AA)
 
 
 def letterbox(image: Array, width: int, height: int) -> Array:
@@ -56,8 +67,15 @@ def letterbox(image: Array, width: int, height: int) -> Array:
     return cv2.copyMakeBorder(image, top, height - rows - top, left, width - columns - left, cv2.BORDER_CONSTANT)
 
 
+def _colour_of(found: ObjectPose) -> Colour:
+    is_sure = found.accepted and not found.ambiguous if found.pose is None else found.graspable
+    return SURE if is_sure else DOUBTFUL
+
+
 def _caption(found: ObjectPose) -> str:
     text = f"{found.class_name} {found.confidence:.0%}"
+    if found.pose is not None:
+        text += f" {np.linalg.norm(found.pose[:3, 3]):.2f} m"
     if found.viewpoint is not None:
         azimuth, zenith = (round(math.degrees(angle)) % 360 for angle in found.viewpoint)
         return f"{text} az {azimuth} ze {zenith}{'?' * found.ambiguous}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 
@@ -19,6 +21,7 @@ class Frame:
     fixed_from_camera: Pose | None = None  # None without TF
     frame_id: str = ""
     depth: Array | None = None  # (H, W) float32, metres along the optical axis; NaN where unknown
+    camera_is_fixed: bool = False  # static links alone give its pose
 
     @cached_property
     def grey(self) -> Array:
@@ -65,6 +68,21 @@ class Tracks:
     descriptor_name: str = ""
 
 
+class Lack(Enum):
+    """What keeps a pose from being graspable. `locate` gives its reasons by the same names."""
+
+    NOT_SEEN = auto()
+    NO_METRIC_POSE = auto()
+    AMBIGUOUS = auto()
+    CONTRADICTED = auto()
+    UNCERTAIN = auto()
+
+
+class Withheld(NamedTuple):
+    lack: Lack
+    why: str
+
+
 @dataclass(frozen=True, eq=False)
 class ObjectPose:
     """One object in one frame. What is not known is None."""
@@ -84,14 +102,24 @@ class ObjectPose:
     tf_disagreement: float | None = None  # metres by which a still object strays from where TF puts it
     doubtful_class: bool = False  # teaching could not vouch for its shape
     weak_fit: bool = False  # even the best viewpoint fits poorly
+    second_class: str | None = None  # another class that fits about as well
+    outline: Array | None = None  # (N, 2) pixels
+    scale: float = 1.0  # a category member's size, as a share of its class's
+    measured: bool = True  # False: the pose was only carried along from an earlier frame
+    contradiction: str = ""  # what the scene says against the pose
+    withheld: Withheld | None = Withheld(Lack.NOT_SEEN, "it has not been judged")  # noqa: RUF009 (a tuple)
 
     @property
     def ambiguous(self) -> bool:
-        """Whether another viewpoint may well be the right one: one of the alternatives, or one that was not tried."""
-        return bool(self.alternatives) or self.weak_fit
+        """Whether another class or viewpoint may well be the right one, be it one that was not tried."""
+        return bool(self.alternatives) or self.weak_fit or self.second_class is not None
 
     @property
     def graspable(self) -> bool:
-        """Whether this pose may move an arm."""
-        in_doubt = self.ambiguous or self.distance_uncertain or self.doubtful_class
-        return self.accepted and self.pose is not None and not in_doubt
+        """Whether this pose may move an arm, as recognition/acceptance.py has decided."""
+        return self.withheld is None
+
+    @property
+    def why_not(self) -> str:
+        """Why it is not graspable; empty if it is."""
+        return self.withheld.why if self.withheld else ""

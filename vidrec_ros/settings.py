@@ -109,8 +109,13 @@ class TeachSettings(Settings):
 class RecognizerSettings(Settings):
     window: int = setting(10, "Frames in each object's sliding window. 1: every frame stands alone.", limits=(1, 300))
     support_plane: tuple[float, ...] = setting(
-        (), "a, b, c, d of the plane ax + by + cz + d = 0 on which objects stand, in the fixed frame."
+        (),
+        "a, b, c, d of the table, ax + by + cz + d = 0 in the fixed frame. Empty: the table of the teaching.",
     )
+    grasp_tolerance_mm: float = setting(
+        20.0, "The error of position that the gripper forgives. A less certain pose is not graspable.", limits=(1, 1000)
+    )
+    grasp_tolerance_deg: float = setting(10.0, "The same, for its orientation.", limits=(1, 180))
     provider: str = setting("CPUExecutionProvider", "ONNX Runtime's execution provider.")
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from vidrec_ros import msg
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
-from vidrec_ros.geometry import Array, Box, Camera, Pose, pose_from_quaternion, quaternion_of
+from vidrec_ros.geometry import Array, Box, Camera, Pose, pose_from_quaternion, quaternion_of, rigid
 
 MAX_HINTS = 20
 
@@ -48,6 +48,8 @@ def object_message(found: ObjectPose, target_from_camera: Pose | None, grasps: d
         confidence=float(found.confidence),
         accepted=bool(found.accepted),
         box=msg.Box(**{name: float(value) for name, value in found.box._asdict().items()}),
+        second_class=found.second_class or "",
+        why_not=found.why_not,
         ambiguous=found.ambiguous,
         alternatives=[msg.Viewpoint(azimuth=float(a), zenith=float(z)) for a, z in found.alternatives],
     )
@@ -55,7 +57,10 @@ def object_message(found: ObjectPose, target_from_camera: Pose | None, grasps: d
         message.has_viewpoint, (message.azimuth, message.zenith) = True, map(float, found.viewpoint)
     if found.view_cluster is not None:
         message.has_view_cluster, message.view_cluster = True, int(found.view_cluster)
-    if found.pose is None or target_from_camera is None:
+    if found.pose is None:
+        return message
+    if target_from_camera is None:
+        message.why_not = "TF does not link target_frame to the camera"
         return message
 
     pose = target_from_camera @ found.pose
@@ -71,7 +76,8 @@ def object_message(found: ObjectPose, target_from_camera: Pose | None, grasps: d
         message.size = _vector(Vector3, found.size)
     message.distance_uncertain, message.graspable = bool(found.distance_uncertain), bool(found.graspable)
     if found.graspable:
-        message.grasps = [msg.Grasp(name=name, pose=pose_message(pose @ grasp)) for name, grasp in grasps.items()]
+        placed = {name: pose @ rigid(grasp[:3, :3], found.scale * grasp[:3, 3]) for name, grasp in grasps.items()}
+        message.grasps = [msg.Grasp(name=name, pose=pose_message(grasp)) for name, grasp in placed.items()]
     return message
 
 

@@ -54,15 +54,9 @@ class Steadiness:
 
     def _what_lacks(self, found: ObjectPose, why_uncalibrated: str) -> tuple[int, str]:
         name = found.class_name
-        if found.pose is None:
-            cause = why_uncalibrated or "its class was taught without TF, or not from this side"
-            return Reason.NO_METRIC_POSE, f"the {name} is seen, but has no metric pose: {cause}"
-        if found.doubtful_class:
-            return Reason.NO_METRIC_POSE, f"the {name}'s shape is doubtful; `vidrec inspect` says what to record"
-        if found.ambiguous:
-            return Reason.AMBIGUOUS, f"several poses fit this view of the {name}; look from another side"
-        if found.distance_uncertain:
-            return Reason.NO_METRIC_POSE, f"the {name}'s distance is uncertain; move the camera, or set support_plane"
+        if found.withheld:
+            cause = f": {why_uncalibrated}" if why_uncalibrated else ""
+            return getattr(Reason, found.withheld.lack.name), f"the {name} is seen, but {found.why_not}{cause}"
         run = list(self._runs[found.track_id])
         if len(run) < self._goal.frames:
             return Reason.NOT_STEADY, f"the {name} has a pose in only {len(run)} frame(s) in a row"

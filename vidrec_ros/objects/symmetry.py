@@ -41,7 +41,7 @@ class Symmetry:
         return bool(self.axes)
 
     def __str__(self) -> str:
-        return "round in every way" if len(self._round) > 1 else ", ".join(map(str, self.axes))
+        return "round in every way" if len(self.round_axes) > 1 else ", ".join(map(str, self.axes))
 
     def reframed(self, new_from_old: Pose, scale: float = 1.0) -> Symmetry:
         axes = tuple(Axis(as_vector(new_from_old[:3, :3] @ axis.direction), axis.order) for axis in self.axes)
@@ -52,10 +52,9 @@ class Symmetry:
         if not self.axes:
             return pose
         between = pose[:3, :3].T @ reference[:3, :3]
-        wanted = between * (1, 1, 3 if upright else 1)
-        turn = (
-            max(self._best_turns(wanted), key=lambda turn: np.vdot(turn, wanted)) if len(self._round) < 2 else between
-        )
+        wanted, turn = between * (1, 1, 3 if upright else 1), between
+        if len(self.round_axes) < 2:
+            turn = max(self._best_turns(wanted), key=lambda turn: np.vdot(turn, wanted))
         return pose @ rigid(turn, self.centre - turn @ self.centre)
 
     def turn_apart(self, a: Pose, b: Pose) -> float:
@@ -64,14 +63,15 @@ class Symmetry:
     def view_error(self, found: Viewpoint, truth: Viewpoint) -> float:
         """The angle on the viewing sphere, to the nearest view that looks the same."""
         directions = self._turns @ found.direction
-        if not self._round:
+        if not self.round_axes:
             return float(_angles(directions, truth.direction).min())
-        if len(self._round) > 1:
+        if len(self.round_axes) > 1:
             return 0.0
-        return float(np.abs(_angles(directions, self._round[0]) - _angles(truth.direction, self._round[0])).min())
+        [axis] = self.round_axes
+        return float(np.abs(_angles(directions, axis) - _angles(truth.direction, axis)).min())
 
     @cached_property
-    def _round(self) -> list[Array]:
+    def round_axes(self) -> list[Array]:
         return [np.array(axis.direction) for axis in self.axes if not axis.order]
 
     @cached_property
@@ -84,7 +84,7 @@ class Symmetry:
 
     def _best_turns(self, wanted: Array) -> Iterator[Array]:
         for turn in self._turns:
-            for axis in self._round:
+            for axis in self.round_axes:
                 rest = turn.T @ wanted
                 sine = axis @ (rest - rest.T)[[2, 0, 1], [1, 2, 0]]
                 turn = turn @ rotation_from_vector(axis * math.atan2(sine, np.trace(rest) - axis @ rest @ axis))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,17 @@ GUESS = -2.5  # evidence
 SMALLEST = 12  # pixels
 
 
+class Rival(NamedTuple):
+    """A class and pose that was compared with the best one."""
+
+    label: int
+    pose: Pose
+    behind: float  # log odds
+
+    def carried(self, motion: Pose) -> Rival:
+        return self._replace(pose=motion @ self.pose)
+
+
 @dataclass(frozen=True, eq=False)
 class PoseHypothesis:
     label: int
@@ -32,6 +44,8 @@ class PoseHypothesis:
     fit: Fit | None = None  # where the pose was refined against the view's geometry
     standing: bool = False  # as it was taught, by TF's up
     alternatives: tuple[Pose, ...] = ()  # other poses that fit about as well
+    rivals: tuple[Rival, ...] = ()  # all that it has just beaten, by much or by little
+    tokens: Array | None = None  # of the crop at its pose
     promise: float = 1.0  # before a fit: its view's score, as a share of the best one's
     lead: float = 0.0  # without a fit: by how much more its viewpoint has been supported than any other
 
@@ -56,12 +70,18 @@ class PoseHypothesis:
     def outline(self) -> float:
         return self.fit.outline if self.fit else 0.0
 
+    @property
+    def entry(self) -> Rival:
+        return Rival(self.label, self.pose, 0.0)
+
     @cached_property
     def virtual(self) -> VirtualCamera:
         return self.view.virtual_at(self.pose)
 
     def carried(self, motion: Pose) -> PoseHypothesis:
-        return replace(self, pose=motion @ self.pose, alternatives=tuple(motion @ pose for pose in self.alternatives))
+        alternatives = tuple(motion @ pose for pose in self.alternatives)
+        rivals = tuple(rival.carried(motion) for rival in self.rivals)
+        return replace(self, pose=motion @ self.pose, alternatives=alternatives, rivals=rivals)
 
     def contour(self, frame: Frame) -> Array:
         return frame.lens.project(transform(self.pose, self.view.rim)) + 0.5

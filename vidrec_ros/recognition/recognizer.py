@@ -11,6 +11,7 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box
 from vidrec_ros.objects.model import Model
 from vidrec_ros.papers import CentreFinder, PaperEstimator
+from vidrec_ros.recognition.acceptance import judged
 from vidrec_ros.recognition.tracks.manager import TrackManager
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS
 from vidrec_ros.settings import RecognizerSettings, TrackerSettings
@@ -57,8 +58,8 @@ class Recognizer:
         self._last, frame = frame, replace(frame, stamp_ns=self._elapsed_ns)
         if tracks is None:
             tracks = self._tracker.update(frame)
-        objects = self._objects.update(frame, tracks, hints)
-        return sorted(self._papers.update(frame, tracks, objects), key=lambda found: -found.confidence)
+        objects = self._papers.update(frame, tracks, self._objects.update(frame, tracks, hints))
+        return sorted((judged(found, frame, self.settings) for found in objects), key=lambda found: -found.confidence)
 
     @staticmethod
     def _continues(last: Frame, frame: Frame) -> bool:

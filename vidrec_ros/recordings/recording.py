@@ -106,7 +106,9 @@ class Recording(ABC):
 
     def _frame(self, index: int, image: Array) -> Frame:
         stamp = self.stamps[index]
-        return Frame(image, stamp, index, self._camera(stamp, image), self.camera_pose(stamp), self.frame_id)
+        is_fixed = self.fixed_frame is not None and self.tf.newest(self.fixed_frame, self.frame_id) is None
+        camera, pose = self._camera(stamp, image), self.camera_pose(stamp)
+        return Frame(image, stamp, index, camera, pose, self.frame_id, camera_is_fixed=is_fixed)
 
     def _camera(self, stamp_ns: int, image: Array) -> Camera | None:
         return None

@@ -11,12 +11,12 @@ from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Viewpoint, rigid, rotation_between, transform
 from vidrec_ros.objects.symmetry import DISTINCT
-from vidrec_ros.recognition.detection.fitting import fitted_afresh, looked_at, polished, refined, weighed
+from vidrec_ros.recognition.detection.fitting import PROVEN, fitted_afresh, looked_at, polished, refined, weighed
 from vidrec_ros.recognition.detection.matching import Look, Match, match
 from vidrec_ros.recognition.detection.silhouettes import silhouette_fits
 from vidrec_ros.recognition.evidence import FITTED
 from vidrec_ros.recognition.gallery import Gallery
-from vidrec_ros.recognition.hypothesis import FUTILE, SURE, PoseHypothesis
+from vidrec_ros.recognition.hypothesis import FUTILE, SURE, PoseHypothesis, Rival
 from vidrec_ros.recognition.refinement.optimiser import surface_of
 from vidrec_ros.virtual_camera import VirtualCamera
 
@@ -25,7 +25,6 @@ CLOSE, POSSIBLE = 0.88, 0.6
 STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
 ASIDE, FAR_ASIDE = 0.2, 0.6  # how far the best pose, and any other, may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
-PROVEN = 0.8  # a correlation with the view that only the right pose reaches
 SILHOUETTE, SCORE = 20.0, 6.0  # evidence per share of the silhouette, and of the best view's score
 SCREENED, TURNS, FINALISTS = 12, 2, 3
 WIDER = 1.3
@@ -33,7 +32,7 @@ OVERHEAD = 0.35  # radians of zenith
 
 
 def best_of(gallery: Gallery, frame: Frame, look: Look, starts: Iterable[PoseHypothesis]) -> PoseHypothesis:
-    """The best fit from these starts, or from those that they lead to. Its alternatives are those that come close."""
+    """The best fit from these starts, or from those that they lead to. The others are its rivals."""
     trials = Trials(gallery, frame, look)
     trials.fit(starts)
     if trials.best.presence < FUTILE:
@@ -42,13 +41,15 @@ def best_of(gallery: Gallery, frame: Frame, look: Look, starts: Iterable[PoseHyp
         trials.look_closer()
     trials.fit(distinct(gallery, _near_symmetric(gallery, frame, trials.best, trials.look), trials.fits, TURNS))
 
-    winner, *alternatives = _leaders(gallery, frame, trials.finalists())
+    winner = _winner(gallery, frame, trials.finalists())
     if mirrored := _mirrored(winner):
         trials.fit([mirrored])
-        winner, *alternatives = _leaders(gallery, frame, trials.finalists())
+        winner = _winner(gallery, frame, trials.finalists())
     if winner.accepted and not winner.sure:  # a fit to a part of the object converges slowly
         winner = max(winner, refined(gallery, frame, winner, rough=True), key=lambda one: one.evidence)
-    winner = replace(winner, alternatives=tuple(other.pose for other in alternatives))
+    beaten = distinct(gallery, trials.fits, trials.finalists(), len(trials.fits))
+    outsiders = (Rival(one.label, one.pose, max(trials.best.evidence - one.evidence, CLEAR_LEAD)) for one in beaten)
+    winner = replace(winner, rivals=(*winner.rivals, *outsiders))
     return polished(gallery, frame, winner) if winner.accepted else winner
 
 
@@ -119,8 +120,8 @@ def distinct(
     return chosen
 
 
-def _leaders(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) -> list[PoseHypothesis]:
-    """The best, and then those that it does not clearly beat."""
+def _winner(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) -> PoseHypothesis:
+    """The best, with the others for its rivals."""
     # Without a print that proves a pose, likeness may come from shading, which a near-symmetry can have by chance.
     chance = np.clip((PROVEN - max(one.texture for one in finalists)) / 0.2, 0, 0.7)
     likest = max(finalists, key=lambda one: one.appearance)
@@ -134,7 +135,9 @@ def _leaders(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) ->
     merits = np.array([one.evidence - chance * FITTED["solid"]["pose"]["texture"] * one.texture for one in finalists])
     # A fit sees only what lies within its own outline, so it cannot miss a handle that it left outside.
     merits += SILHOUETTE * _silhouettes(frame, finalists)
-    return [finalists[n] for n in np.argsort(-merits) if merits[n] > merits.max() - CLEAR_LEAD]
+    best, *others = np.argsort(-merits)
+    rivals = (Rival(finalists[n].label, finalists[n].pose, float(merits[best] - merits[n])) for n in others)
+    return replace(finalists[best], rivals=tuple(rivals))
 
 
 def _mirrored(best: PoseHypothesis) -> PoseHypothesis | None:

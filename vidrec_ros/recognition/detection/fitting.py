@@ -20,6 +20,7 @@ STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, stand
 NOT_STANDING = 1.3  # prior log odds against an object that doesn't stand as it was taught
 NEIGHBOURS = 4
 LEAST_SHOWN = 0.5
+PROVEN = 0.8  # a correlation with the view that only the right pose reaches
 BEYOND = 1.2  # a share of what is typical, above which a cue is better only by chance
 POOREST = 0.33  # typical outline that is allowed for. A class must not become surer for being badly taught.
 
@@ -63,9 +64,8 @@ def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: 
     tokens = look.through(hypothesis.virtual) if look else gallery.look(frame, hypothesis.virtual)
     near = np.argsort(-(templates.directions @ hypothesis.view.viewpoint.direction))[:NEIGHBOURS]
     appearance, view = max((templates.appearance(tokens, view), view) for view in near)
-    return weighed(
-        gallery, frame, replace(hypothesis, appearance=appearance, blandness=templates.blandness(tokens, view))
-    )
+    blandness = templates.blandness(tokens, view)
+    return weighed(gallery, frame, replace(hypothesis, appearance=appearance, blandness=blandness, tokens=tokens))
 
 
 def _tilt(frame: Frame, pose: Pose) -> float:
@@ -81,10 +81,12 @@ def weighed(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseH
 
 
 def weighed_as(kind: Kind, fit: Fit, gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:
+    # From a side that was not taught the tokens have nothing to match, but a print that fits is proof enough.
+    proven = kind == "solid" and fit.texture > PROVEN
     length = 2 * hypothesis.virtual.spread * frame.lens.focal
     typical_outline = gallery.typical_outline(hypothesis.label) if kind == "solid" else 1.0
     cues = Cues(
-        appearance=min(hypothesis.appearance, BEYOND),
+        appearance=min(max(hypothesis.appearance, proven * fit.texture), BEYOND),
         blandness=hypothesis.blandness,
         texture=fit.texture,
         outline=min(fit.outline / max(typical_outline, POOREST), BEYOND),

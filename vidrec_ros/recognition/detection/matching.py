@@ -92,7 +92,10 @@ def match(
     gallery: Gallery, frame: Frame, virtual: VirtualCamera, labels: Sequence[int] = (), turn: bool = False
 ) -> Match:
     """Look once, and move the crop onto the best view. Without `turn`, only a class with a shape may roll it."""
-    look = Look.at(gallery, frame, virtual)
+    return match_look(gallery, Look.at(gallery, frame, virtual), labels, turn)
+
+
+def match_look(gallery: Gallery, look: Look, labels: Sequence[int] = (), turn: bool = False) -> Match:
     tokens = look.tokens
     # What the whole crop has in common, such as its light, says nothing about where a view lies.
     centred = unit(tokens - CENTRING * tokens.mean(0))

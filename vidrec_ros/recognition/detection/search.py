@@ -12,16 +12,19 @@ from vidrec_ros.geometry import Array, Box
 from vidrec_ros.recognition.detection.heat import heat_of
 from vidrec_ros.recognition.detection.matching import match
 from vidrec_ros.recognition.detection.proposals import Proposal, ends_of, propose
+from vidrec_ros.recognition.detection.rows import found_at, places_beside
 from vidrec_ros.recognition.detection.verification import HOPELESS, locate, reconsider, verify
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.occupancy import collide, mask_of, share_in_middle
 from vidrec_ros.virtual_camera import IMAGE_UP, VirtualCamera
 
-PROPOSALS, RECONSIDERED = 12, 2
+PROPOSALS = 12
 # Proposals that may come to nothing before a search ends: of a first frame, and of a later one.
 FIRST, LATER = 4, 2
 MAX_TRIES = 40
+GLANCE = 0.5  # what a miss counts for in a video, if it needed no fit
+SAME_PLACE = 0.8  # overlap of boxes
 WORTH_FOLLOWING = -1.0  # evidence
 FAINT = 0.3  # the appearance that an object keeps at any roll
 ROLLS = np.radians([90, 180, 270])
@@ -73,6 +76,10 @@ class Findings:
     def taken(self) -> Array:
         return mask_of(self.frame, [*self.known, *(one for one in self.new if one.evidence > 0)])
 
+    def is_free(self, place: PoseHypothesis) -> bool:
+        box = place.box(self.frame)
+        return all(one.box(self.frame).iou(box) < SAME_PLACE for one in (*self.known, *self.new))
+
     def add(self, one: PoseHypothesis) -> bool:
         """Unless it is not accepted, or collides with a better one."""
         if not (one.accepted and one.is_within(self.frame)):
@@ -98,10 +105,11 @@ class Search:
         self, frame: Frame, known: Sequence[PoseHypothesis], doubtful: Sequence[PoseHypothesis], fresh: Array | None
     ) -> list[PoseHypothesis]:
         """`fresh` is a mask of what has come into view since the last search, if there was one."""
-        again = (reconsider(self._gallery, frame, hypothesis) for hypothesis in doubtful[:RECONSIDERED])
+        again = (reconsider(self._gallery, frame, hypothesis) for hypothesis in doubtful)
         found = Findings(frame, known, [hypothesis for hypothesis in again if hypothesis.accepted], not self._alone)
         self._try_upright(frame, found, fresh)
         self._try_rolled(frame, found)
+        self._try_rows(frame, found)
         if not (found.known or found.new):
             self._try_close_up(frame, found)
         return found.new
@@ -121,8 +129,8 @@ class Search:
             return sorted(map(self._spot, new), key=promise, reverse=True)
 
         spots = untried()
-        misses_left = FIRST if fresh is None else LATER
-        while spots and (misses_left or spots[0].part) and len(tried) < MAX_TRIES:
+        misses_left: float = FIRST if fresh is None else LATER
+        while spots and (misses_left > 0 or spots[0].part) and len(tried) < MAX_TRIES:
             tried.append(spot := spots.pop(0))
             spot.upright += 1
             located = locate(self._gallery, frame, spot.virtual(frame), spot.proposal.labels)
@@ -136,7 +144,7 @@ class Search:
             if added:
                 spots = untried()
             elif not spot.part:
-                misses_left -= 1
+                misses_left -= GLANCE if found.patient and hypothesis.cues is None else 1
             if spot.done and spot.may_be_a_row:
                 spots[:0] = (Spot(end, part=True) for end in ends_of(heat, frame, spot.proposal))
         self._spots = tried + spots
@@ -152,6 +160,13 @@ class Search:
             spot.rolled = 1
             if rolled := self._rolled(frame, spot.virtual(frame), 0.9 * spot.appearance, spot.proposal.labels):
                 found.add(rolled)
+
+    def _try_rows(self, frame: Frame, found: Findings) -> None:
+        waiting = list(found.new)
+        while waiting and len(found.new) < MAX_TRIES:
+            for place in places_beside(self._gallery, frame, one := waiting.pop()):
+                if found.is_free(place) and (other := found_at(self._gallery, frame, place, one)) and found.add(other):
+                    waiting.append(other)
 
     def _try_close_up(self, frame: Frame, found: Findings) -> None:
         """An object that fills the view has no heat, being the image's own background."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
-from vidrec_ros.recognition.detection.alternatives import best_of, starts_of
+from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, best_of, starts_of
 from vidrec_ros.recognition.detection.fitting import weighed_as
-from vidrec_ros.recognition.detection.matching import Look, Match, in_place, match
+from vidrec_ros.recognition.detection.matching import Look, Match, in_place, likely, match, match_look
 from vidrec_ros.recognition.detection.silhouettes import framed
 from vidrec_ros.recognition.detection.viewpoints import choose, interpolated
 from vidrec_ros.recognition.gallery import Gallery
@@ -21,6 +21,7 @@ from vidrec_ros.virtual_camera import VirtualCamera
 
 HOPELESS = (0.42, 0.5, 0.52)  # appearance below which each look gives up
 UNMISTAKABLE = 0.9  # appearance above which no other class is compared
+ALIKE = 0.8  # the share of the best class's appearance, from which another is fitted too
 SETTLED, NEAR = 0.1, 0.2  # a move of the crop that is not worth another look; the same where refinement follows
 TAUGHT_MEMBER = 0.75  # the share of the typical texture, above which a category's member is one that was taught
 
@@ -52,6 +53,34 @@ def verify(
     hint: VirtualCamera | None = None,
     expected: PoseHypothesis | None = None,
 ) -> PoseHypothesis:
+    """The best pose of the matched class, or of another that turns out better."""
+    return _against_other_classes(gallery, frame, _within_class(gallery, frame, found, hint, expected))
+
+
+def _against_other_classes(gallery: Gallery, frame: Frame, best: PoseHypothesis) -> PoseHypothesis:
+    if not best.accepted or best.tokens is None or len(gallery.classes) == 1:
+        return best
+    others = [label for label in likely(gallery, best.tokens) if label != best.label]
+    found = match_look(gallery, Look(best.virtual, best.tokens), others)
+    if found.appearance < ALIKE * best.appearance:
+        return best
+    other = _within_class(gallery, frame, found)
+    if not other.accepted or other.box(frame).iou(best.box(frame)) < 0.5:
+        return best
+    lead = best.evidence - other.evidence if best.fit and other.fit else best.presence - other.presence
+    winner, loser = (best, other) if lead > -CLEAR_LEAD else (other, best)
+    behind = lead if winner is best else -lead
+    beaten = (rival._replace(behind=rival.behind + behind) for rival in (loser.entry, *loser.rivals))
+    return replace(winner, rivals=(*winner.rivals, *beaten))
+
+
+def _within_class(
+    gallery: Gallery,
+    frame: Frame,
+    found: Match,
+    hint: VirtualCamera | None = None,
+    expected: PoseHypothesis | None = None,
+) -> PoseHypothesis:
     label = found.label
     if hint is None and found.appearance < HOPELESS[-1]:
         view = found.templates.views[found.best]
@@ -73,9 +102,12 @@ def look_again(gallery: Gallery, frame: Frame, old: PoseHypothesis) -> PoseHypot
 
 
 def reconsider(gallery: Gallery, frame: Frame, doubtful: PoseHypothesis) -> PoseHypothesis:
-    """Weigh a pose against its alternatives and near-symmetries once more."""
+    """Weigh a pose against its alternatives, its near-symmetries and the other classes once more."""
+    if doubtful.fit is None:
+        return _against_other_classes(gallery, frame, look_again(gallery, frame, doubtful))
     starts = (replace(doubtful, pose=pose, promise=1.0) for pose in (doubtful.pose, *doubtful.alternatives))
-    return best_of(gallery, frame, Look.at(gallery, frame, doubtful.virtual), starts)
+    best = best_of(gallery, frame, Look.at(gallery, frame, doubtful.virtual), starts)
+    return _against_other_classes(gallery, frame, best)
 
 
 def _by_appearance(
@@ -101,6 +133,7 @@ def _compared(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, found:
     surface, pose = surface_of(view, is_grey(frame.image)), view.pose_in(found.virtual)
     for wide in (True, True, False):
         pose = (fit := surface.step(frame, pose, wide)).pose
-    hypothesis = replace(hypothesis, blandness=found.templates.blandness(found.tokens, found.best))
+    blandness = found.templates.blandness(found.tokens, found.best)
+    hypothesis = replace(hypothesis, blandness=blandness, tokens=found.look.through(hypothesis.virtual))
     is_category = gallery.classes[found.label].instances > 1
     return weighed_as("member" if is_category else "flat", fit, gallery, frame, hypothesis)

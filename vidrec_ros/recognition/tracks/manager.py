@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from itertools import count
 
 from vidrec_ros.features.learned import Network
@@ -18,7 +19,10 @@ from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.occupancy import collide, mask_of
 from vidrec_ros.recognition.tracks.changes import fresh_parts
 from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
-from vidrec_ros.recognition.tracks.track import ObjectTrack
+from vidrec_ros.recognition.tracks.pose_estimate import Scene
+from vidrec_ros.recognition.tracks.support import Support
+from vidrec_ros.recognition.tracks.tf_check import TfCheck
+from vidrec_ros.recognition.tracks.track import ObjectTrack, State
 from vidrec_ros.settings import RecognizerSettings
 
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
@@ -26,6 +30,7 @@ FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
 URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 360_000_000, 1_200_000_000
 SUDDEN = 30  # pixels of a mask
 MAX_OBJECTS = 20
+RECONSIDERED = 2  # objects, by each search
 LOOKS_PER_FRAME = 1  # with the network, at 30 Hz; more when frames are further apart
 PERIOD_NS = 33_000_000
 
@@ -36,11 +41,13 @@ class TrackManager:
         self._settings, self._executor, self._ids = settings, executor, count()
         # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
         self._alone = settings.window == 1 and executor is None
+        self._support = Support(model.classes, settings.support_plane)
         self._pending: Future[list[PoseHypothesis]] | None = None
         self.reset()
 
     def reset(self) -> None:
         self._search = Search(self._gallery, self._alone)
+        self._scene = Scene(self._settings.window, self._support, TfCheck())
         self._objects: list[ObjectTrack] = []
         self._last: Moment | None = None
         self._searched: Moment | None = None
@@ -54,6 +61,8 @@ class TrackManager:
         now = Moment(frame, tracks)
         if self._alone:
             self._objects = []
+        else:
+            self._scene.tf.update(now, [one.hypothesis.box(frame) for one in self._seen()])
         if self._last:
             self._follow(self._last, now)
         self._last = now
@@ -62,28 +71,30 @@ class TrackManager:
             self._take_hint(frame, hint)
         if not (hints and self._alone):
             self._search_if_due(now)
-        self._objects = [one for one in self._objects if one.accepted or one.is_seen(frame)]
-        return [one.report(frame) for one in self._seen(frame)]
+        return [one.report(frame) for one in self._seen()]
 
-    def _seen(self, frame: Frame) -> list[ObjectTrack]:
-        return [one for one in self._objects if one.is_seen(frame)]
+    def _seen(self) -> list[ObjectTrack]:
+        return [one for one in self._objects if one.state is not State.HIDDEN]
 
     def _follow(self, last: Moment, now: Moment) -> None:
-        frame, were_seen = now.frame, self._seen(last.frame)
-        self._objects = [one for one in self._objects if frame.stamp_ns - one.seen_ns < FORGET_NS]
+        frame = now.frame
+        remembered = (one for one in self._objects if frame.stamp_ns - one.seen_ns < FORGET_NS)
+        self._objects = [one for one in remembered if one.state is not State.GUESSED]
+        were_seen = self._seen()
         looks = max(LOOKS_PER_FRAME, (frame.stamp_ns - last.frame.stamp_ns) // PERIOD_NS)
         for one in sorted(self._objects, key=lambda one: one.looked_ns):
             one.carry(last, now)
-            looks -= one.accepted and one.measure(frame, last.frame, may_look=looks > 0)
-        seen = sorted(self._seen(frame), key=lambda one: -one.hypothesis.evidence)
+            if one.measure(frame, last.frame, may_look=looks > 0):
+                looks -= 1
+        seen = sorted(self._seen(), key=lambda one: -one.hypothesis.evidence)
         for number, one in enumerate(seen):
             better = (other.hypothesis for other in seen[:number] if other in self._objects)
             if any(collide(frame, one.hypothesis, other) for other in better):
                 self._objects.remove(one)
-        self._eventful |= any(one.accepted and not one.is_seen(frame) for one in were_seen)
+        self._eventful |= any(one.state is State.HIDDEN for one in were_seen)
 
     def _take_hint(self, frame: Frame, hint: Box) -> None:
-        if not any(one.hypothesis.sure and one.hypothesis.box(frame).iou(hint) > 0.3 for one in self._seen(frame)):
+        if not any(one.hypothesis.sure and one.hypothesis.box(frame).iou(hint) > 0.3 for one in self._seen()):
             self._adopt(frame, self._search.in_hint(frame, hint, any_roll=self._executor is None))
 
     def _search_if_due(self, now: Moment) -> None:
@@ -96,17 +107,17 @@ class TrackManager:
             since = frame.stamp_ns - self._searched.frame.stamp_ns
             if self._pending or since < URGENT_NS:
                 return
-            fresh = fresh_parts(self._searched, now, mask_of(frame, [one.hypothesis for one in self._seen(frame)]))
+            fresh = fresh_parts(self._searched, now, mask_of(frame, [one.hypothesis for one in self._seen()]))
             # The camera's motion uncovers things by degrees. What comes all at once was put there.
             sudden, self._fresh_area = fresh.sum() - self._fresh_area > SUDDEN, fresh.sum()
             urgent = sudden or self._eventful or self._search.unfinished
-            if not (urgent or since >= (SOONEST_NS if fresh.any() else LATEST_NS)):
+            promising = fresh.any() or any(one.in_doubt and one.has_new_view for one in self._seen())
+            if not (urgent or since >= (SOONEST_NS if promising else LATEST_NS)):
                 return
         self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
-        sure = [one.hypothesis for one in self._seen(frame) if one.hypothesis.sure and not one.doubtful]
-        doubtful = [one.hypothesis for one in self._seen(frame) if one.doubtful]
-        # Each search reconsiders only the first few.
-        self._objects = self._objects[1:] + self._objects[:1]
+        due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
+        sure = [one.hypothesis for one in self._seen() if one.hypothesis.sure and one not in due]
+        doubtful = [one.hypothesis for one in due]
         if self._executor:
             self._pending = self._executor.submit(self._search.run, frame, sure, doubtful, fresh)
         else:
@@ -124,22 +135,25 @@ class TrackManager:
                 else look_again(self._gallery, frame, moved)
             )
             if fresh.accepted:
-                self._adopt(frame, fresh)
+                self._adopt(frame, replace(fresh, rivals=moved.rivals))
                 return
         self._eventful = True
 
     def _adopt(self, frame: Frame, hypothesis: PoseHypothesis) -> None:
-        colliding = [one for one in self._seen(frame) if collide(frame, hypothesis, one.hypothesis)]
-        # A doubtful object takes the outcome of its own reconsideration, even if that is weaker.
-        firm = (one for one in colliding if not (one.doubtful and one.hypothesis.label == hypothesis.label))
-        if len(self._seen(frame)) >= MAX_OBJECTS or any(one.hypothesis.evidence >= hypothesis.evidence for one in firm):
+        colliding = [one for one in self._seen() if collide(frame, hypothesis, one.hypothesis)]
+        labels = {hypothesis.label, *(rival.label for rival in hypothesis.rivals)}
+        # An object takes the outcome of its own reconsideration, even if that is weaker.
+        firm = (one for one in colliding if not (one.is_due(frame) and one.hypothesis.label in labels))
+        if any(one.hypothesis.evidence >= hypothesis.evidence for one in firm):
             return
         box = hypothesis.box(frame)
-        hidden = [one for one in self._objects if not one.is_seen(frame)]
-        earlier = [one for one in colliding + hidden if one.hypothesis.label == hypothesis.label]
+        hidden = [one for one in self._objects if one.state is State.HIDDEN]
+        earlier = [one for one in colliding + hidden if one.hypothesis.label in labels]
         same = max(earlier, key=lambda one: one.hypothesis.box(frame).iou(box), default=None)
         if same and same.hypothesis.box(frame).iou(box) > 0.1:
             same.take(hypothesis, frame)
+        elif len(self._seen()) < MAX_OBJECTS:
+            self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self._scene))
         else:
-            self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self._settings))
+            return
         self._objects = [one for one in self._objects if one is same or one not in colliding]

@@ -5,169 +5,204 @@ from __future__ import annotations
 import math
 from collections import deque
 from dataclasses import replace
+from enum import Enum, auto
+from statistics import fmean
 
-import numpy as np
+from scipy.special import expit
 
 from vidrec_ros.frame import Frame, ObjectPose
-from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
+from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.objects.symmetry import DISTINCT
-from vidrec_ros.recognition.detection.fitting import looked_at, refined
+from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD
+from vidrec_ros.recognition.detection.fitting import PROVEN, looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
-from vidrec_ros.recognition.hypothesis import PoseHypothesis
-from vidrec_ros.recognition.tracks import uncertainty
-from vidrec_ros.recognition.tracks.fusion import PoseWindow
-from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
-from vidrec_ros.recognition.tracks.scale import ScaleEstimate
-from vidrec_ros.settings import RecognizerSettings
+from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
+from vidrec_ros.recognition.tracks.evidence_window import EvidenceWindow
+from vidrec_ros.recognition.tracks.motion import Moment, motion_of
+from vidrec_ros.recognition.tracks.pose_estimate import PoseEstimate, Scene
 
-RECHECK_NS, RETRY_NS = (
-    600_000_000,
-    250_000_000,
-)  # between looks with the network: at an object in view, and at a hidden one
+RECHECK_NS, RETRY_NS = 600_000_000, 250_000_000  # between looks with the network: if it is in view, and if hidden
+RECOMPARE_NS, NEW_VIEW = 3_000_000_000, math.radians(15)  # after which even a sure object meets its rivals again
 KEEP = -1.0  # margin above which an object that was accepted is still reported
 LIKELY = 0.8  # the confidence below which a viewpoint is ambiguous
 SLIP = 2.5  # evidence lost since the last look, that calls for another
-UNTAUGHT = math.radians(30)  # from the nearest taught view
+UNTAUGHT = (math.radians(30), math.radians(60))  # from the nearest taught view; the same, where its print fits
 WEAK, FAR_APART_NS = 0.65, 90_000_000  # a share of the typical texture; between frames
-STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
+
+
+class State(Enum):
+    GUESSED = auto()  # a hint asked for it. It lasts one frame.
+    CONTESTED = auto()  # it is there, but its class or its pose is in doubt
+    CONFIRMED = auto()  # the window leaves no doubt
+    HIDDEN = auto()  # it keeps its id for a while, but no evidence: anything may be done to it meanwhile
 
 
 class ObjectTrack:
-    def __init__(
-        self, track_id: int, hypothesis: PoseHypothesis, frame: Frame, gallery: Gallery, settings: RecognizerSettings
-    ) -> None:
-        self.track_id, self.hypothesis = track_id, hypothesis
-        self._gallery, self._settings = gallery, settings
-        self._taught = gallery.classes[hypothesis.label]
-        self._window, self._scale_estimate = PoseWindow(settings.window), ScaleEstimate(self._taught.instances > 1)
-        self._reported: Pose | None = None  # carried along; a symmetric object's frame stays near it
-        self._positions: deque[tuple[int, Array]] = deque()
-        self._settled = False  # some view has told its pose from all alternatives
-        self.accepted = False
-        self.looked_ns = self.seen_ns = frame.stamp_ns
+    def __init__(self, track_id: int, hypothesis: PoseHypothesis, frame: Frame, gallery: Gallery, scene: Scene) -> None:
+        self.track_id, self.hypothesis, self.state = track_id, hypothesis, State.GUESSED
+        self._gallery, self._scene = gallery, scene
+        self._looks = EvidenceWindow(scene.window, gallery.classes)
+        self._evidence: deque[float] = deque(maxlen=scene.window)
+        self._estimate = PoseEstimate(gallery.classes, hypothesis.label, scene)
+        self._close: list[Rival] = []
         self.take(hypothesis, frame)
 
     @property
-    def doubtful(self) -> bool:
-        """Whether a search should weigh its pose again."""
-        return self.hypothesis.fit is not None and not (self._settled and self.hypothesis.sure)
+    def in_doubt(self) -> bool:
+        """Whether another comparison could settle something. Without a fit, every frame weighs the viewpoints."""
+        return self.state is State.CONTESTED and (self.hypothesis.fit is not None or self._second_class is not None)
 
-    def is_seen(self, frame: Frame) -> bool:
-        return self.seen_ns == frame.stamp_ns
+    @property
+    def has_new_view(self) -> bool:
+        return self._looks.turn_since_look(self.hypothesis.pose) > NEW_VIEW
+
+    def is_due(self, frame: Frame) -> bool:
+        """Whether a search should compare it with its rivals again."""
+        stale = self.has_new_view or frame.stamp_ns - self.compared_ns > RECOMPARE_NS
+        return self.in_doubt or (stale and self.state is not State.GUESSED)
 
     def carry(self, old: Moment, new: Moment) -> None:
-        metric = self._is_metric(new.frame) and not self._scale_estimate.uncertain
-        motion = motion_of(
-            self.hypothesis, old, new, by_tf(old.frame, new.frame, self._scale_estimate.scale) if metric else None
-        )
+        motion = motion_of(self.hypothesis, old, new, self._estimate.motion_if_still(old.frame, new.frame))
         self.hypothesis = self.hypothesis.carried(motion)
-        self._window.advance(motion)
-        self._reported = None if self._reported is None else motion @ self._reported
+        self._estimate.advance(motion)
 
     def measure(self, frame: Frame, previous: Frame, may_look: bool) -> bool:
         """Follow it into this frame. Returns whether that took a look with the network."""
-        old, was_seen = self.hypothesis, self.is_seen(previous)
-        if not old.is_within(frame):
+        if not self.hypothesis.is_within(frame):
+            self._hide()
             return False
         waited = frame.stamp_ns - self.looked_ns if may_look else -1
-        if old.fit is None:
-            if waited < (0 if was_seen else RETRY_NS):
-                self.seen_ns = frame.stamp_ns if was_seen else self.seen_ns  # carried by its trajectories
-                return False
-            new = look_again(self._gallery, frame, old)
+        if self.state is State.HIDDEN:
+            if waited >= RETRY_NS:
+                self._look_afresh(frame)
+            return waited >= RETRY_NS
+        if self.hypothesis.fit is None:
+            self.seen_ns = frame.stamp_ns  # if it gets no look, its trajectories carry it
+            if may_look:
+                self._look_afresh(frame)
+            return may_look
+        new = refined(self._gallery, frame, self.hypothesis)
+        slipped = self._has_slipped(new, frame.stamp_ns - previous.stamp_ns)
+        if not slipped and waited < RECHECK_NS:
+            self._observe(new, frame)
+            return False
+        new = looked_at(self._gallery, frame, new)
+        if slipped or not new.accepted:
+            self._look_afresh(frame, new)
         else:
-            new = refined(self._gallery, frame, old)
-            slipped = was_seen and (new.margin < KEEP or new.evidence < self._looked_evidence - SLIP)
-            # Between frames that are far apart, it may have turned further than refinement can reach.
-            weak = new.texture < WEAK * self._gallery.typical_texture[old.label]
-            slipped |= was_seen and weak and frame.stamp_ns - previous.stamp_ns > FAR_APART_NS
-            if not slipped and waited < (RECHECK_NS if was_seen else RETRY_NS):
-                if was_seen:
-                    self._observe(new, frame)
-                return False
-            new = looked_at(self._gallery, frame, new)
-            if slipped or not new.accepted:
-                new = max(new, look_again(self._gallery, frame, old), key=lambda hypothesis: hypothesis.evidence)
-        self.looked_ns = frame.stamp_ns
-        if new.margin > (KEEP if was_seen and self._agrees(new.pose) else 0):
-            self.take(new, frame)
+            self._note_look(new, frame)
         return True
 
-    def take(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
-        """Take in what a look with the network has found."""
-        self.looked_ns = frame.stamp_ns
-        if not self._agrees(hypothesis.pose):
-            if self._settled and any(map(self._agrees, hypothesis.alternatives)):
-                self.seen_ns = frame.stamp_ns
-                return
-            self._settled = False
-            self._window.clear()
-            self._positions.clear()
-        self._settled |= hypothesis.sure and not hypothesis.alternatives
-        self._looked_evidence = hypothesis.evidence
-        self._observe(replace(hypothesis, alternatives=()) if self._settled and hypothesis.fit else hypothesis, frame)
+    def take(self, winner: PoseHypothesis, frame: Frame) -> None:
+        """Take in the outcome of a comparison. It is one look among the window's, which decides."""
+        if self._is_tracked(winner):
+            self.hypothesis = winner
+        elif self.state is State.HIDDEN or not (winner.fit and self.hypothesis.fit):
+            self._looks.clear()
+        self._looks.add(winner, self.hypothesis.pose)
+        self.compared_ns = frame.stamp_ns
+        leader = self._leader(winner, frame)
+        if not self._is_tracked(leader):
+            self._change_to(leader)
+        self._note_look(leader, frame)
 
     def report(self, frame: Frame) -> ObjectPose:
-        hypothesis, symmetry = self.hypothesis, self._taught.symmetry
-        confidence = 1 / (1 + math.exp(-np.clip(hypothesis.evidence, -30, 30))) / (1 + len(hypothesis.alternatives))
-        box = hypothesis.box(frame).intersection(frame.bounds)
-        found = ObjectPose(self.track_id, self._taught.name, confidence, box, self.accepted)
-        taught_side = hypothesis.view.viewpoint.angle_to(Viewpoint.from_pose(hypothesis.pose)) < UNTAUGHT
+        hypothesis, taught = self.hypothesis, self._gallery.classes[self.hypothesis.label]
+        rivals = len(hypothesis.alternatives) + (self._second_class is not None)
+        confidence = float(expit(fmean(self._evidence))) / (1 + rivals)
+        found = ObjectPose(
+            self.track_id,
+            taught.name,
+            confidence,
+            hypothesis.box(frame).intersection(frame.bounds),
+            accepted=self.state is not State.GUESSED,
+            second_class=self._second_class,
+            outline=hypothesis.contour(frame),
+        )
+        reach = UNTAUGHT[hypothesis.texture > PROVEN]
+        taught_side = hypothesis.view.viewpoint.angle_to(Viewpoint.from_pose(hypothesis.pose)) < reach
         if not (taught_side and self._gallery.templates(hypothesis.label).have_angles):
             return found
-        pose, covariance = self._window.fused() or (hypothesis.pose, uncertainty.covariance_of(hypothesis))
-        if self._reported is None:
-            facing = Viewpoint(0, Viewpoint.from_pose(pose).zenith).upright_camera(1)
-            self._reported = facing if frame.fixed_from_camera is None else invert(frame.fixed_from_camera)
-        self._reported = symmetry.nearest(pose, self._reported, upright=True)
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
-        found = replace(
-            found,
-            viewpoint=Viewpoint.from_pose(self._reported),
-            alternatives=alternatives,
-            weak_fit=confidence < LIKELY,
-        )
-        if not self._is_metric(frame):
-            return found
-        scale, stray = self._scale_estimate.scale, self._stray()
-        return replace(
-            found,
-            pose=rigid(self._reported[:3, :3], self._reported[:3, 3] * scale),
-            covariance=uncertainty.in_camera(covariance, pose, scale, self._scale_estimate.deviation, stray or 0.0),
-            size=scale * np.array(self._taught.size),
-            distance_uncertain=self._scale_estimate.uncertain,
-            tf_disagreement=stray,
-            doubtful_class=bool(self._taught.doubts),
-        )
+        found = replace(found, alternatives=alternatives, weak_fit=confidence < LIKELY)
+        return self._estimate.completed(found, hypothesis, frame)
 
-    def _is_metric(self, frame: Frame) -> bool:
-        return self._taught.size is not None and frame.camera is not None
+    @property
+    def _second_class(self) -> str | None:
+        others = (rival.label for rival in self._close if rival.label != self.hypothesis.label)
+        return next((self._gallery.classes[label].name for label in others), None)
 
-    def _agrees(self, pose: Pose) -> bool:
-        return self._taught.symmetry.turn_apart(pose, self.hypothesis.pose) < DISTINCT
+    def _has_slipped(self, new: PoseHypothesis, interval_ns: int) -> bool:
+        # Between frames that are far apart, it may have turned further than refinement can reach.
+        outrun = interval_ns > FAR_APART_NS and new.texture < WEAK * self._gallery.typical_texture[new.label]
+        return outrun or new.margin < KEEP or new.evidence < self._looked_evidence - SLIP
+
+    def _look_afresh(self, frame: Frame, followed: PoseHypothesis | None = None) -> None:
+        """Find it anew where it is expected. `followed` is where refinement alone has led."""
+        found = look_again(self._gallery, frame, self.hypothesis)
+        if followed and followed.evidence > found.evidence:
+            found = replace(followed, rivals=(Rival(found.label, found.pose, followed.evidence - found.evidence),))
+        self.looked_ns = frame.stamp_ns
+        continues = self.state is not State.HIDDEN and self._is_tracked(found)
+        if found.margin <= (KEEP if continues else 0):
+            self._hide()
+        elif continues and found.fit is None:
+            self._note_look(found, frame)
+        else:
+            self.take(found, frame)
+
+    def _leader(self, winner: PoseHypothesis, frame: Frame) -> PoseHypothesis:
+        """What leads over the whole window, fitted to this frame."""
+        best = self._standings(frame)[0]
+        if self._looks.same(best, winner.entry) or not (winner.fit and self._gallery.is_exact(best.label)):
+            return winner
+        start = replace(winner, label=best.label, pose=best.pose, standing=self.hypothesis.standing)
+        leader = refined(self._gallery, frame, start, rough=True)
+        return leader if leader.accepted and self._looks.same(best, leader.entry) else winner
+
+    def _standings(self, frame: Frame) -> list[Rival]:
+        """The best first. Between classes, it also counts whether their sizes suit the scene."""
+        standings = sorted(self._looks.standings(self.hypothesis.pose), key=lambda rival: rival.behind)
+        best_of_class = {rival.label: rival for rival in reversed(standings)}
+        if len(best_of_class) == 1:
+            return standings
+        doubts = {label: self._estimate.doubt(it, self.hypothesis, frame) for label, it in best_of_class.items()}
+        standings = [rival._replace(behind=rival.behind + doubts[rival.label]) for rival in standings]
+        return sorted(standings, key=lambda rival: rival.behind)
+
+    def _is_tracked(self, hypothesis: PoseHypothesis) -> bool:
+        symmetry, tracked = self._gallery.classes[hypothesis.label].symmetry, self.hypothesis
+        return hypothesis.label == tracked.label and symmetry.turn_apart(hypothesis.pose, tracked.pose) < DISTINCT
+
+    def _change_to(self, leader: PoseHypothesis) -> None:
+        self._looks.rebase(self.hypothesis.pose, leader.pose)
+        self._estimate = self._estimate.changed(self.hypothesis, leader)
+        self._evidence.clear()
+
+    def _hide(self) -> None:
+        self.state = State.HIDDEN
+        self._looks.clear()
+        self._evidence.clear()
+
+    def _note_look(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
+        self.looked_ns, self._looked_evidence = frame.stamp_ns, hypothesis.evidence
+        self._observe(hypothesis, frame)
 
     def _observe(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
-        self.accepted = hypothesis.accepted or (self.accepted and hypothesis.margin > KEEP)
         self.hypothesis, self.seen_ns = hypothesis, frame.stamp_ns
-        self._window.add(hypothesis.pose, uncertainty.covariance_of(hypothesis))
-        if (camera := frame.fixed_from_camera) is None or not self._is_metric(frame):
-            self._positions.clear()
-            return
-        offset = camera[:3, :3] @ hypothesis.pose[:3, 3]
-        self._scale_estimate.by_parallax(camera[:3, 3], offset, uncertainty.sideways_noise(hypothesis))
-        if plane := self._settings.support_plane:
-            self._scale_estimate.by_support(np.array(plane), camera, hypothesis.pose, np.array(self._taught.size))
-        self._positions.append((frame.stamp_ns, np.array([camera[:3, 3], offset])))
-        while frame.stamp_ns - self._positions[0][0] > STRAY_NS:
-            self._positions.popleft()
+        self._evidence.append(hypothesis.evidence)
+        self._estimate.add(hypothesis, frame)
 
-    def _stray(self) -> float | None:
-        """By how much its position in the fixed frame has wandered while the camera moved."""
-        if len(self._positions) < 5 or self._scale_estimate.uncertain:
-            return None
-        eyes, offsets = np.swapaxes([lines for _, lines in self._positions], 0, 1)
-        if np.ptp(eyes, axis=0).max() < 0.005:
-            return None
-        positions = eyes + self._scale_estimate.scale * offsets
-        return float(np.sqrt(np.var(positions, axis=0).sum()))
+        standings = self._standings(frame)
+        others = [rival for rival in standings if not self._looks.same(rival, hypothesis.entry)]
+        own = min((rival.behind for rival in standings if self._looks.same(rival, hypothesis.entry)), default=math.inf)
+        self._close = [rival for rival in others if rival.behind < own + CLEAR_LEAD]
+        if hypothesis.fit:
+            alternatives = tuple(rival.pose for rival in self._close if rival.label == hypothesis.label)
+            self.hypothesis = replace(hypothesis, alternatives=alternatives, rivals=())
+
+        if self.state is State.GUESSED and not hypothesis.accepted:
+            return
+        settled = hypothesis.sure and not (self._close or self.hypothesis.alternatives)
+        self.state = State.CONFIRMED if settled else State.CONTESTED

@@ -1,45 +1,107 @@
-"""How far one frame's pose may be off. docs/benchmarks.md has how well this covers the real errors."""
+"""How far a pose may be off. tools/fit_uncertainty.py fits the figures in uncertainty.json."""
 
 from __future__ import annotations
 
+import json
 import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, unit
+from vidrec_ros.objects.symmetry import Symmetry
+from vidrec_ros.recognition.evidence import Cues
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
+from vidrec_ros.recognition.tracks.distance import Factor
 
-PIXEL_VARIANCE = 9.0  # of a measurement, allowing for the errors that neighbouring ones share
-# Sideways and along the line of sight, as shares of the object's radius and distance; then the rotation.
-BY_GEOMETRY = (0.02, 0.008, math.radians(0.6))
-BY_APPEARANCE = (0.05, 0.05, math.radians(7))
-AT_MOST = (0.3, 0.15, math.radians(15))
+Figures = Mapping[str, Mapping[str, float]]
+FIGURES_FILE = Path(__file__).with_suffix(".json")
+FITTED: dict[str, Figures] = json.loads(FIGURES_FILE.read_text())
+AT_MOST = (0.3, 0.15, math.radians(15))  # for what a fit does not constrain
+LEANING = math.radians(2)  # of an object that seems to stand
+SIDEWAYS_NOISE = (0.02, 0.05)  # shares of the radius that change from view to view: with a fit, and without
+READOUT = 0.02  # seconds from a rolling shutter's first row to its last
+_TURNS = np.diag([0.0, 0, 0, 1, 1, 1])
 
 
-def _spread(hypothesis: PoseHypothesis, sideways: float, along: float, turn: float) -> Array:
-    sight = hypothesis.pose[:3, 3] @ hypothesis.pose[:3, :3]
-    covariance = np.diag(np.repeat([sideways * hypothesis.view.radius, turn], 3) ** 2)
-    covariance[:3, :3] += along**2 * np.outer(sight, sight)
-    return covariance
+class Terms(NamedTuple):
+    """What a pose's covariance is made of. Each may have leading axes, for many poses at once."""
+
+    cues: Array  # in the order of Cues
+    information: Array  # 6x6, if every measurement were good to a pixel; zero without a fit
+    sideways: Array  # 6x6: the covariance of a shift by the object's radius
+    along: Array  # 6x6: of a shift by its distance, along the line of sight
+    upright: Array  # 6x6: the information in knowing that it stands as it was taught, if it does
+
+    def covariance(self, figures: Figures) -> Array:
+        """About the object's own axes. Each deviation's logarithm is linear in the cues."""
+        variance = {name: np.exp(2 * self._weighed(weights))[..., None, None] for name, weights in figures.items()}
+        shared = self._spread(variance["sideways"], variance["along"], variance["turn"])
+        if "pixel" not in variance:
+            return shared
+        # All of a fit's measurements share some errors, such as the taught shape's. Others they average out.
+        vague = np.linalg.inv(self._spread(*np.square(AT_MOST)))
+        return shared + np.linalg.inv(self.information / variance["pixel"] + vague + self.upright)
+
+    def _weighed(self, weights: Mapping[str, float]) -> Array:
+        return self.cues @ [weights.get(name, 0.0) for name in Cues._fields] + weights["bias"]
+
+    def _spread(self, sideways: Array, along: Array, turn: Array) -> Array:
+        return sideways * self.sideways + along * self.along + turn * _TURNS
+
+
+def terms_of(hypothesis: PoseHypothesis) -> Terms:
+    sight = np.append(hypothesis.pose[:3, 3] @ hypothesis.pose[:3, :3], np.zeros(3))
+    cues = np.array(hypothesis.cues or [0.0] * len(Cues._fields))
+    information = hypothesis.fit.information if hypothesis.fit else np.zeros((6, 6))
+    sideways = hypothesis.view.radius**2 * (np.eye(6) - _TURNS)
+    upright = np.diag([0, 0, 0, 1, 1, 0]) * hypothesis.standing / LEANING**2
+    return Terms(cues, information, sideways, np.outer(sight, sight), upright)
 
 
 def covariance_of(hypothesis: PoseHypothesis) -> Array:
     """6x6, about the object's own axes."""
-    if hypothesis.fit is None:
-        return _spread(hypothesis, *BY_APPEARANCE)
-    information = hypothesis.fit.information / PIXEL_VARIANCE + np.linalg.inv(_spread(hypothesis, *AT_MOST))
-    return np.linalg.inv(information) + _spread(hypothesis, *BY_GEOMETRY)
+    return terms_of(hypothesis).covariance(FITTED["fitted" if hypothesis.fit else "unfitted"])
 
 
 def sideways_noise(hypothesis: PoseHypothesis) -> float:
-    return (BY_GEOMETRY if hypothesis.fit else BY_APPEARANCE)[0] * hypothesis.view.radius
+    return SIDEWAYS_NOISE[hypothesis.fit is None] * hypothesis.view.radius
 
 
-def in_camera(covariance: Array, pose: Pose, scale: float, deviation: float, stray: float) -> Array:
-    """About the camera's axes and in metres, with the doubt about the object's scale and TF's disagreement."""
-    turn = np.kron(np.diag([scale, 1]), pose[:3, :3])
-    covariance = turn @ covariance @ turn.T
-    sight = unit(pose[:3, 3]) * np.linalg.norm(pose[:3, 3]) * deviation
-    covariance[:3, :3] += np.outer(sight, sight) + stray**2 * np.eye(3)
-    covariance[3:, 3:] += (stray / np.linalg.norm(pose[:3, 3] * scale)) ** 2 * np.eye(3)
+def but_for_round_axes(covariance: Array, symmetry: Symmetry) -> Array:
+    """A turn about one of them is no error."""
+    kept = np.eye(6)
+    for axis in symmetry.round_axes:
+        kept[3:, 3:] -= 0.95 * np.outer(axis, axis) @ kept[3:, 3:]
+    return kept @ covariance @ kept.T
+
+
+def in_camera(covariance: Array, pose: Pose) -> Array:
+    turn = np.kron(np.eye(2), pose[:3, :3])
+    return turn @ covariance @ turn.T
+
+
+def of_motion(position: Array, velocity: Array, frame: Frame) -> Array:
+    """A rolling shutter shows a moving object late, stretched and sheared, and nothing tells if the camera has one."""
+    strain = READOUT * math.hypot(*velocity[:2]) / position[2] * frame.lens.focal / frame.bounds.height
+    covariance = np.diag([0.0] * 3 + [strain**2] * 3)
+    covariance[:3, :3] = strain**2 * np.outer(position, position) + (READOUT / 2) ** 2 * np.outer(velocity, velocity)
+    return covariance
+
+
+def of_straying(position: Array, stray: float) -> Array:
+    return np.diag(np.repeat([stray, stray / np.linalg.norm(position)], 3) ** 2)
+
+
+def at_distance(covariance: Array, position: Array, factor: Factor, is_member: bool) -> Array:
+    """With the distance's own deviation along the line of sight."""
+    sight, deviation = unit(position), factor.deviation * float(np.linalg.norm(position))
+    own = math.sqrt(sight @ covariance[:3, :3] @ sight)
+    stretch = np.eye(6)
+    stretch[:3, :3] += (deviation / own - 1) * np.outer(sight, sight)
+    stretch[:3] *= factor.mean if is_member else 1
+    covariance = stretch @ covariance @ stretch.T
     return (covariance + covariance.T) / 2

@@ -1,0 +1,103 @@
+"""How far away an object is, by its size in the image, by parallax and by the surface beneath it.
+
+One image cannot tell a large object from a near one. So the answer is a factor on the distance at which an object of
+the taught size would be. A category's member is larger by that factor, but a single taught object has one size.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vidrec_ros.geometry import Array
+from vidrec_ros.recognition.tracks.parallax import KNOWN, PLAUSIBLE
+from vidrec_ros.recognition.tracks.support import Contact
+
+MEMBERS = 0.25  # the standard deviation of the sizes in a category
+SURFACE_ERROR = 0.003  # metres, from TF and from the taught shape
+CONFLICT = 3.5  # standard deviations
+# Chances that an object stands on something else, and on a lower table than it was taught on; within this many metres.
+RAISED, LOWERED, HEIGHTS = 0.1, 0.03, 0.15
+REFUTED = 6.0  # log odds against what is contradicted
+
+
+class Factor(NamedTuple):
+    mean: float
+    deviation: float
+
+    def agrees(self, other: Factor) -> bool:
+        return abs(self.mean - other.mean) < CONFLICT * math.hypot(self.deviation, other.deviation)
+
+    def fused(self, other: Factor) -> Factor:
+        gain = 1 / (1 + (other.deviation / self.deviation) ** 2)
+        return Factor(self.mean + gain * (other.mean - self.mean), self.deviation * math.sqrt(1 - gain))
+
+    def mixed(self, other: Factor, chance: float) -> Factor:
+        """The other one, with this chance."""
+        shift = other.mean - self.mean
+        variance = (1 - chance) * (self.deviation**2 + chance * shift**2) + chance * other.deviation**2
+        return Factor(self.mean + chance * shift, math.sqrt(variance))
+
+
+class Distance(NamedTuple):
+    factor: Factor
+    resting: float = 0.0  # the chance that it stands on the surface
+    contradiction: str = ""
+    doubt: float = 0.0  # log odds against an object of this size being there
+
+
+def of_single(position: Array, covariance: Array, parallax: Factor, contact: Contact | None) -> Distance:
+    """`position` and its 3x3 `covariance` are the image's own, in the optical frame."""
+    by_image = Factor(1.0, math.sqrt(position @ covariance @ position) / (position @ position))
+    confirmed = by_image.agrees(parallax)
+    alone = _on_surface(by_image, position, covariance, contact)
+    if not confirmed and alone.resting > 0.5:
+        return alone  # it stands on the table at its own size, so the parallax came from its sliding
+    if not confirmed:
+        cause = f"it is {parallax.mean:.2f} times the taught size, or it moved with the camera; move the camera again"
+        return Distance(by_image, 0.0, cause, REFUTED)
+    found = _on_surface(by_image.fused(parallax), position, covariance, contact)
+    if found.contradiction and contact and not contact.given and parallax.deviation < KNOWN:
+        return Distance(by_image.fused(parallax))  # this is another table
+    return found
+
+
+def of_member(position: Array, covariance: Array, parallax: Factor, contact: Contact | None) -> Distance:
+    """Until parallax tells, it is taken to stand on a given plane."""
+    factor = Factor(1.0, MEMBERS).fused(parallax)
+    if contact is None or not contact.given:
+        return Distance(factor)
+    sinking = contact.depth - contact.normal @ position  # metres, for each unit of the factor
+    if sinking < 0.2 * np.linalg.norm(position):  # at a grazing angle, the plane says little
+        return Distance(factor)
+    standing = Factor(1 + contact.gap / sinking, KNOWN / 2)
+    if factor.deviation > KNOWN and PLAUSIBLE[0] < standing.mean < PLAUSIBLE[1]:
+        return Distance(standing, 1.0)
+    if factor.mean > standing.mean and not factor.agrees(standing):
+        return Distance(factor, 0.0, _inside(sinking * (standing.mean - factor.mean), contact), REFUTED)
+    return Distance(factor)
+
+
+def _on_surface(factor: Factor, position: Array, covariance: Array, contact: Contact | None) -> Distance:
+    if contact is None:
+        return Distance(factor)
+    sinking = -float(contact.normal @ position)
+    across = contact.normal + sinking * position / (position @ position)
+    noise = math.sqrt(across @ covariance @ across + SURFACE_ERROR**2)
+    gap, spread = contact.gap - (factor.mean - 1) * sinking, math.hypot(noise, factor.deviation * sinking)
+    if gap < -CONFLICT * spread:
+        return Distance(factor, 0.0, _inside(gap, contact), REFUTED)
+    on_it = math.exp(-((gap / spread) ** 2) / 2) / (spread * math.sqrt(math.tau))
+    elsewhere = (RAISED if gap > 0 else 0.0 if contact.given else LOWERED) / HEIGHTS
+    resting = on_it / (on_it + elsewhere)
+    gain = factor.deviation**2 * sinking / spread**2
+    touching = Factor(factor.mean + gain * gap, factor.deviation * noise / spread)
+    return Distance(factor.mixed(touching, resting), resting, doubt=-math.log(max(resting, RAISED)))
+
+
+def _inside(gap: float, contact: Contact) -> str:
+    if contact.given:
+        return f"it would be {-1000 * gap:.0f} mm below support_plane"
+    return f"it would be {-1000 * gap:.0f} mm inside the table of its teaching; move the camera, or set support_plane"
