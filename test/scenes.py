@@ -41,3 +41,12 @@ def worst(matched, symmetry=Symmetry()):
 def assert_placed(matched, degrees=5, millimetres=15, symmetry=Symmetry()):
     assert all(found.graspable and found.box.iou(truth.box) > 0.6 for truth, found in matched)
     assert (worst(matched, symmetry) < (degrees, degrees, millimetres)).all(), worst(matched, symmetry)
+
+
+def assert_safe(seen, symmetries=None):
+    """Every graspable pose is within 10 degrees and 20 mm of an object of its class."""
+    for frame, truths, objects in seen:
+        for found in (found for found in objects if found.graspable):
+            symmetry = (symmetries or {}).get(found.class_name, Symmetry())
+            errors = [worst([(truth, found)], symmetry) for truth in truths if truth.class_name == found.class_name]
+            assert any((error[1:] <= (10, 20)).all() for error in errors), (frame.index, found.confidence, errors)

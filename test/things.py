@@ -8,7 +8,7 @@ import numpy as np
 from vidrec_ros.geometry import invert, transform
 from vidrec_ros.synthetic import Clip
 from vidrec_ros.synthetic.shapes import SQUARE, X, Z
-from vidrec_ros.synthetic.solids import TILE, Shape, Solid, prism
+from vidrec_ros.synthetic.solids import TILE, Hull, Shape, Solid, prism
 
 
 def painted(hull, colour):
@@ -19,6 +19,13 @@ def plain(shape):
     return replace(
         shape, solids=tuple(replace(painted(one.hull, (200, 110, 40)), hole=one.hole) for one in shape.solids)
     )
+
+
+def resized(shape, factor, name=None):
+    def hull_of(solid):
+        return Hull(solid.hull.corners * factor, solid.hull.planes * (1, 1, 1, factor))
+
+    return Shape.centred(name or shape.name, *(replace(solid, hull=hull_of(solid)) for solid in shape.solids))
 
 
 def polygon(corners, radius):

@@ -1,4 +1,4 @@
-"""The generated recordings and crowded scenes that fit_evidence.py fits to."""
+"""The generated recordings and crowded scenes that fit_evidence.py and fit_uncertainty.py fit to."""
 
 from __future__ import annotations
 
@@ -49,6 +49,7 @@ class Course(NamedTuple):
     look_alikes: list[Shape]  # that are not to be taken for them
     tf: bool = True
     scenes: int = 60
+    gentle: bool = False  # exact TF, a good camera and near objects, with now and then a fast move
 
 
 def courses() -> list[Course]:
@@ -83,6 +84,16 @@ def courses() -> list[Course]:
     ]
 
 
+def gentle_courses() -> list[Course]:
+    """Errors must be foreseen where they are small, too."""
+    groups = [[carton(1), toy(20), tool(4)], [mug(1), toy(23), toy(26)]]
+    strangers = [toy(seed) for seed in range(30, 40)]
+    return [
+        Course(f"gentle{number}", {one.name: [one] for one in shapes}, shapes, strangers, scenes=70, gentle=True)
+        for number, shapes in enumerate(groups)
+    ]
+
+
 def _colour(shape: Shape) -> np.ndarray:
     return np.median(shape.solids[0].pictures[0], (0, 1))
 
@@ -93,10 +104,11 @@ def model_of(course: Course, folder: Path) -> Model:
     if not path.exists():
         for name, members in course.taught.items():
             for number, shape in enumerate(members):
-                distance = rng.uniform(0.4, 0.9 if course.tf and name.startswith("toy") else 0.5)
+                distance = rng.uniform(0.4, 0.9 if course.name.startswith("toys") and course.tf else 0.5)
                 flight = orbit(3, (78, 20), distance, (0.5, 0, shape.size[2] / 2))
-                clip = Shaken([place(shape)], flight, 90, 10, SIZE, room=int(rng.integers(1000)))
-                clip = replace(clip, lamp=any_lamp(rng), faults=Faults.drawn(rng, 0.4))
+                filmed = Clip if course.gentle else Shaken
+                clip = filmed([place(shape)], flight, 90, 10, SIZE, room=int(rng.integers(1000)))
+                clip = replace(clip, lamp=any_lamp(rng), faults=Faults.drawn(rng, 0.1 if course.gentle else 0.4))
                 bag = write_bag(clip, folder / course.name / name / str(number), tf=course.tf)
                 if not course.tf:
                     write_labels(clip, bag.with_suffix(".csv"))
@@ -114,7 +126,7 @@ def scenes_of(course: Course, folder: Path) -> list[tuple[Frame, list[Truth]]]:
 
 
 def crowded(rng: np.random.Generator, course: Course) -> tuple[Frame, list[Truth]]:
-    """An image without TF of up to three of its shapes, close among strangers of which some have their colours."""
+    """An image of up to three of its shapes, close among strangers of which some have their colours."""
     present = [course.shown[n] for n in rng.permutation(len(course.shown))[: rng.integers(2, 4)]]
     colours = [tuple(_colour(shape)) for shape in course.shown]
     seeds = rng.integers(1000, 2000, STRANGERS).tolist()
@@ -126,12 +138,17 @@ def crowded(rng: np.random.Generator, course: Course) -> tuple[Frame, list[Truth
         if all(np.linalg.norm(spot - other) > SPACING for other in spots):
             spots.append(spot)
     objects = [place(one, *spot, rng.uniform(0, 360)) for one, spot in zip([*present, *strangers], spots, strict=True)]
-    path = arc(rng.uniform(0, 360), rng.uniform(25, 76), 0.5 * 3 ** rng.random(), rng.normal(0, 18))
+    nearest, farthest = (0.35, 0.8) if course.gentle else (0.5, 1.5)
+    azimuth, zenith = rng.uniform(0, 360), rng.uniform(25, 76)
+    path = arc(azimuth, zenith, nearest * (farthest / nearest) ** rng.random(), rng.normal(0, 18))
     frame, truths = Clip(objects, path, 1, size=SIZE, room=int(rng.integers(1000)), lamp=any_lamp(rng)).render(0)
 
     image = frame.image
-    if rng.random() < 0.6:
+    if rng.random() < 0.6 and not course.gentle:
         litter = np.vstack([np.hstack([clutter(rng, 160) for _ in range(4)]) for _ in range(3)])
         image = np.where(np.any([truth.mask for truth in truths], 0)[..., None], image, litter)
-    frame = replace(frame, image=Faults.drawn(rng).applied(image, rng), fixed_from_camera=None)
+    faults = Faults.drawn(rng, 0.3 if course.gentle else 1.0)
+    if course.gentle and rng.random() < 0.2:
+        faults = replace(faults, smear=rng.uniform(4, 16))
+    frame = replace(frame, image=faults.applied(image, rng))
     return frame, [truth for truth in truths if truth.class_name in {shape.name for shape in present}]

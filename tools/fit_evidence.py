@@ -12,7 +12,8 @@ import argparse
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +84,8 @@ def sample_of(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, truths
 def samples_of(course: Course, folder: Path) -> Iterator[tuple[str, Sample]]:
     model = model_of(course, folder)
     gallery = Gallery.from_model(model, Network.from_model(model))
-    for frame, truths in scenes_of(course, folder):
+    for scene, truths in scenes_of(course, folder):
+        frame = replace(scene, fixed_from_camera=None)
         for one in tried_in(gallery, frame):
             if gallery.is_exact(one.label) or not one.fit:
                 kind = "solid" if one.fit else "member" if gallery.classes[one.label].instances > 1 else "flat"
@@ -94,9 +96,9 @@ def _bounds(name: str) -> tuple[float | None, float | None]:
     return (None, None) if name == "bias" else (None, 0) if name in AGAINST else (0, None)
 
 
-def fitted(cues: list[Cues], outcomes: list[bool], unused: tuple[str, ...]) -> dict[str, float]:
+def fitted(cues: Sequence[NamedTuple], outcomes: list[bool], unused: tuple[str, ...] = ()) -> dict[str, float]:
     """By logistic regression."""
-    names = (*Cues._fields, "bias")
+    names = (*cues[0]._fields, "bias")
     inputs, wanted = np.column_stack([cues, np.ones(len(cues))]), np.array(outcomes, float)
     ridge = RIDGE * np.array([name != "bias" for name in names])
 

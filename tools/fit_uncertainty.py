@@ -12,11 +12,13 @@ import argparse
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import fit_evidence
 import numpy as np
-from evidence_scenes import Course, courses, model_of, scenes_of
+from evidence_scenes import Course, courses, gentle_courses, model_of, scenes_of
 from scipy.optimize import minimize
 from scipy.stats import chi2
 from threadpoolctl import threadpool_limits
@@ -25,8 +27,7 @@ from vidrec_ros import Frame
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import changes_from, rigid
 from vidrec_ros.objects.model import ObjectModel
-from vidrec_ros.recognition.detection.search import upright_on
-from vidrec_ros.recognition.detection.verification import locate, verify
+from vidrec_ros.recognition.detection.search import Search
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.tracks import uncertainty
@@ -38,12 +39,17 @@ RIDGE = 1.0
 START = {"pixel": 3.0, "sideways": 0.02, "along": 0.01, "turn": 0.01}
 # The scenes have no fault in their calibration, which always leaves some error.
 LEAST = {"pixel": 0.1, "sideways": 0.005, "along": 0.005, "turn": math.radians(0.4)}
-CUES = {"fitted": ("texture", "outline", "shown", "size"), "unfitted": ()}
+CUES = {"fitted": uncertainty.QUALITIES, "unfitted": ()}
 
 
 class Sample(NamedTuple):
+    """One answer of the search."""
+
+    kind: str
+    grounds: uncertainty.Grounds
+    right: bool
     terms: uncertainty.Terms
-    error: np.ndarray  # about the object's own axes
+    error: np.ndarray | None  # about the object's own axes; None where it says nothing of the covariance
 
 
 def error_of(found: PoseHypothesis, truth: Truth, taught: ObjectModel) -> np.ndarray:
@@ -53,23 +59,27 @@ def error_of(found: PoseHypothesis, truth: Truth, taught: ObjectModel) -> np.nda
     return changes_from(found.pose, true[None])[0]
 
 
-def found_at(gallery: Gallery, frame: Frame, truth: Truth, label: int) -> PoseHypothesis:
-    return verify(gallery, frame, locate(gallery, frame, upright_on(frame, truth.box), [label]))
+def sample_of(gallery: Gallery, frame: Frame, found: PoseHypothesis, truths: list[Truth]) -> Sample:
+    taught, box = gallery.classes[found.label], found.box(frame)
+    true = [truth for truth in truths if truth.class_name == taught.name and truth.box.iou(box) > fit_evidence.OFF_IT]
+    errors = (error_of(found, truth, taught) for truth in true)
+    error = next((error for error in errors if np.linalg.norm(error[3:]) < GROSS), None)
+    grounds = uncertainty.Grounds.of(found.evidence, (max(it.behind, 0) for it in found.rivals), found.standing)
+    right = fit_evidence.sample_of(gallery, frame, found, truths).right
+    telling = found.evidence > 0 and not taught.symmetry.round_axes
+    kind = "fitted" if found.fit else "unfitted"
+    return Sample(kind, grounds, right, uncertainty.terms_of(found), error if telling else None)
 
 
-def samples_of(course: Course, folder: Path) -> Iterator[tuple[str, Sample]]:
+def samples_of(course: Course, folder: Path) -> Iterator[Sample]:
+    """Every other scene is searched with TF."""
     model = model_of(course, folder)
-    gallery, names = Gallery.from_model(model, Network.from_model(model)), [one.name for one in model.classes]
-    for frame, truths in scenes_of(course, folder):
-        for truth in truths:
-            taught = model.classes[label := names.index(truth.class_name)]
-            found = found_at(gallery, frame, truth, label)
-            # Neither a round object's turn nor a member that is mistaken for a taught one fits the rest.
-            usable = not taught.symmetry.round_axes and (found.fit is None) == (taught.instances > 1)
-            if usable and found.label == label and found.evidence > 0:
-                error = error_of(found, truth, taught)
-                if np.linalg.norm(error[3:]) < GROSS:
-                    yield "fitted" if found.fit else "unfitted", Sample(uncertainty.terms_of(found), error)
+    gallery = Gallery.from_model(model, Network.from_model(model))
+    for number, (scene, truths) in enumerate(scenes_of(course, folder)):
+        frame = scene if number % 2 else replace(scene, fixed_from_camera=None)
+        for found in Search(gallery, alone=True).run(frame, [], [], None):
+            if gallery.is_exact(found.label) or not found.fit:
+                yield sample_of(gallery, frame, found, truths)
 
 
 def fitted(kind: str, samples: list[Sample]) -> uncertainty.Figures:
@@ -99,13 +109,22 @@ def fitted(kind: str, samples: list[Sample]) -> uncertainty.Figures:
     return best
 
 
+def figures_of(samples: list[Sample]) -> dict[str, uncertainty.Figures]:
+    measured = [one for one in samples if one.error is not None]
+    figures = {kind: fitted(kind, [one for one in measured if one.kind == kind]) for kind in CUES}
+    with_fit = [one for one in samples if one.kind == "fitted"]
+    print(f"confidence: {len(with_fit)} samples, of which {sum(one.right for one in with_fit)} are right")
+    weights = fit_evidence.fitted([one.grounds for one in with_fit], [one.right for one in with_fit])
+    return figures | {"confidence": {"fitted": weights}}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    samples = [pair for course in courses() if course.tf for pair in samples_of(course, folder)]
-    figures = {kind: fitted(kind, [sample for its, sample in samples if its == kind]) for kind in CUES}
+    samples = [one for course in courses() + gentle_courses() if course.tf for one in samples_of(course, folder)]
+    figures = figures_of(samples)
     uncertainty.FIGURES_FILE.write_text(json.dumps(figures, indent=2) + "\n")
 
 

@@ -1,11 +1,8 @@
-from dataclasses import replace
-
 import pytest
-from things import plain
+from things import brick, plain, resized
 
 from vidrec_ros import Recognizer, load_model, teach
-from vidrec_ros.synthetic import Clip, car, mug, orbit, place, write_bag
-from vidrec_ros.synthetic.solids import Hull, Shape
+from vidrec_ros.synthetic import Clip, car, carton, mug, orbit, place, write_bag
 
 
 @pytest.fixture(scope="session")
@@ -18,10 +15,11 @@ def recognizer(model):
     return Recognizer(model)
 
 
-def _taught(shapes, folder, path):
+def _taught(shapes, folder, path, base=None):
     for room, shape in enumerate(shapes):
-        write_bag(Clip([place(shape, heading_deg=130 * room)], path, 120, room=room), folder / shape.name / str(room))
-    return teach(folder, jobs=2)[0]
+        heading = 130 * room * (base is None)
+        write_bag(Clip([place(shape, heading_deg=heading)], path, 120, room=room), folder / shape.name / str(room))
+    return teach(folder, base=base, jobs=2)[0]
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +42,11 @@ def cars_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def large_car():
     """Another member, half as large again."""
+    return resized(car(7), 1.5)
 
-    def enlarged(hull):
-        return Hull(hull.corners * 1.5, hull.planes * (1, 1, 1, 1.5))
 
-    return Shape.centred("car", *(replace(solid, hull=enlarged(solid.hull)) for solid in car(7).solids))
+@pytest.fixture(scope="session")
+def look_alikes_model(model, tmp_path_factory):
+    """With a larger carton of the same print, one toy car, and a plain brick."""
+    shapes = [resized(carton(), 1.3, "large_carton"), car(), brick()]
+    return _taught(shapes, tmp_path_factory.mktemp("alike"), orbit(2, (75, 35), 0.48), model)

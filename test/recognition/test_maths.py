@@ -18,11 +18,16 @@ from vidrec_ros.geometry import (
     rigid,
     rotation_between,
     rotation_from_vector,
+    turn_between,
     unit,
 )
+from vidrec_ros.objects.model import ObjectModel
 from vidrec_ros.objects.symmetry import Symmetry
+from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
+from vidrec_ros.recognition.tracks.distance import Factor
+from vidrec_ros.recognition.tracks.evidence_window import EvidenceWindow
 from vidrec_ros.recognition.tracks.fusion import PoseWindow
-from vidrec_ros.recognition.tracks.scale import ScaleEstimate
+from vidrec_ros.recognition.tracks.parallax import Parallax, Sighting
 from vidrec_ros.virtual_camera import VirtualCamera
 
 NOISE = np.array([0.001] * 3 + [0.01] * 3)
@@ -105,11 +110,46 @@ def test_the_window_does_not_average_over_a_jump(rng):
     assert window.fused()[0] == pytest.approx(moved)
 
 
-@pytest.mark.parametrize(("category", "true", "expected"), [(True, 1.4, 1.4), (False, 0.7, 0.7), (False, 1.03, 1)])
-def test_parallax_gives_the_scale(rng, category, true, expected):
-    sizing, centre = ScaleEstimate(category), rng.normal(size=3)
-    for azimuth in np.radians(np.arange(0, 30, 0.7)):
-        assert sizing.uncertain == category or azimuth > 0
-        offset = -0.5 * Viewpoint(azimuth, 1).direction
-        sizing.by_parallax(centre - offset, offset / true + rng.normal(0, 0.0005, 3), 0.002)
-    assert (sizing.scale, sizing.uncertain) == (pytest.approx(expected, abs=0.02), False)
+@pytest.mark.parametrize("true", [0.7, 1.0, 1.4])
+def test_parallax_gives_the_scale(rng, true):
+    parallax, fixed_from_object, deviations = Parallax(Symmetry()), any_pose(rng), []
+    for stamp, azimuth in enumerate(np.radians(np.arange(0, 30, 0.7))):
+        pose = Viewpoint(azimuth, 1).upright_camera(0.5)
+        seen = rigid(pose[:3, :3], pose[:3, 3] / true + rng.normal(0, 0.0005, 3))
+        parallax.add(Sighting(stamp, fixed_from_object @ invert(pose), seen), 0.002)
+        deviations.append(parallax.deviation)
+    assert deviations[0] == math.inf
+    assert deviations[-1] < 0.03
+    assert parallax.scale == pytest.approx(true, abs=0.02)
+    assert parallax.stray(true) < 0.0015 < parallax.stray(1.2 * true)
+    assert not parallax.flat
+
+
+def test_a_mixture_of_factors_has_the_moments_of_its_samples(rng):
+    first, second = (Factor(*rng.uniform((0.7, 0.01), (1.3, 0.2))) for _ in range(2))
+    samples = np.where(rng.random(40000) < 0.3, rng.normal(*second, 40000), rng.normal(*first, 40000))
+    assert first.mixed(second, 0.3) == pytest.approx((samples.mean(), samples.std()), abs=0.005)
+    assert first.fused(second) == pytest.approx(second.fused(first))
+    assert first.fused(second).deviation < min(first.deviation, second.deviation)
+
+
+def lead_after(rng, looks):
+    """Each look has an azimuth in degrees, and a lead of the true pose over its half turn."""
+    window, motion = EvidenceWindow(10, [ObjectModel("bottle")]), any_pose(rng)
+    for azimuth, lead in looks:
+        true = rigid(motion[:3, :3]) @ Viewpoint.from_degrees(azimuth, 60).upright_camera(0.5)
+        winner, loser = [true, true @ about_z(math.pi)][:: 1 if lead > 0 else -1]
+        window.add(PoseHypothesis(0, None, winner, 1.0, evidence=4, rivals=(Rival(0, loser, abs(lead)),)), true)
+    right, wrong = sorted(window.standings(true), key=lambda rival: turn_between(rival.pose, true))
+    return wrong.behind - right.behind
+
+
+def test_the_window_adds_up_distinct_views_and_not_repeated_ones(rng):
+    assert lead_after(rng, [(0, 0.8)] * 9) == pytest.approx(0.8)
+    assert lead_after(rng, [(0, 0.8), (15, 0.8), (30, 0.8)]) > 1.5
+
+
+def test_a_clear_view_overturns_the_window_and_a_vague_one_does_not(rng):
+    misled = [(azimuth, -5) for azimuth in range(0, 90, 15)]
+    assert lead_after(rng, [*misled, (100, 6)]) > 1.2
+    assert lead_after(rng, [*misled, (100, 0.5)]) < -1.2

@@ -65,8 +65,11 @@ def test_an_object_turned_by_hand_is_followed_without_lag(recognizer, changes):
 
 
 def test_an_object_that_is_knocked_over_is_followed(recognizer):
-    standing = place(carton()).pose
-    falling = Placed(carton(), lambda t: standing @ rigid(rotation_from_vector([min(1, 2 * t) * math.pi / 2, 0, 0])))
+    def tipped(progress):
+        turn = rotation_from_vector([min(1, 2 * progress) * math.pi / 2, 0, 0])
+        return rigid(turn, (0.5, 0, np.abs(turn[2]) @ carton().size / 2))
+
+    falling = Placed(carton(), tipped)
     assert_placed(pairs(watch(recognizer, Clip([falling], arc(-30, 60), 30, room=34)), "carton"), 6)
 
 

@@ -35,6 +35,7 @@ class Fit:
     pose: Pose  # camera_from_object
     information: Array  # 6x6, from this image alone
     moved: float  # pixels of the view by which the last step moved the object
+    scatter: float  # pixels of the view by which the measurements still miss
     texture: float  # correlation with the view
     outline: float  # the share of the outline that is where it should be
     shown: Shown
@@ -82,6 +83,7 @@ class Surface:
             retract(pose, change),
             information,
             moved=math.sqrt(np.mean((offsets - misses) ** 2)),
+            scatter=float(np.average(np.abs(misses).clip(0.05, 3), weights=weights + 1e-9)),
             texture=texture.correlation,
             outline=self._region.agreement(region.support * visible[rim], misses[rim], visible[rim]),
             shown=shown,

@@ -61,6 +61,8 @@ def of_single(position: Array, covariance: Array, parallax: Factor, contact: Con
     found = _on_surface(by_image.fused(parallax), position, covariance, contact)
     if found.contradiction and contact and not contact.given and parallax.deviation < KNOWN:
         return Distance(by_image.fused(parallax))  # this is another table
+    if not found.contradiction and parallax.deviation < KNOWN:
+        return found._replace(doubt=0.0)  # it really is at that height
     return found
 
 

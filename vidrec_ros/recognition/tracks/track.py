@@ -21,6 +21,7 @@ from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
 from vidrec_ros.recognition.tracks.evidence_window import EvidenceWindow
 from vidrec_ros.recognition.tracks.motion import Moment, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import PoseEstimate, Scene
+from vidrec_ros.recognition.tracks.uncertainty import Grounds
 
 RECHECK_NS, RETRY_NS = 600_000_000, 250_000_000  # between looks with the network: if it is in view, and if hidden
 RECOMPARE_NS, NEW_VIEW = 3_000_000_000, math.radians(15)  # after which even a sure object meets its rivals again
@@ -28,6 +29,7 @@ KEEP = -1.0  # margin above which an object that was accepted is still reported
 LIKELY = 0.8  # the confidence below which a viewpoint is ambiguous
 SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = (math.radians(30), math.radians(60))  # from the nearest taught view; the same, where its print fits
+PRINTED, MISFIT = 0.6, 0.5  # the typical texture of a class with a print; the share of it that must be there
 WEAK, FAR_APART_NS = 0.65, 90_000_000  # a share of the typical texture; between frames
 
 
@@ -44,6 +46,7 @@ class ObjectTrack:
         self._gallery, self._scene = gallery, scene
         self._looks = EvidenceWindow(scene.window, gallery.classes)
         self._evidence: deque[float] = deque(maxlen=scene.window)
+        self._textures: deque[float] = deque(maxlen=scene.window)
         self._estimate = PoseEstimate(gallery.classes, hypothesis.label, scene)
         self._close: list[Rival] = []
         self.take(hypothesis, frame)
@@ -109,8 +112,7 @@ class ObjectTrack:
 
     def report(self, frame: Frame) -> ObjectPose:
         hypothesis, taught = self.hypothesis, self._gallery.classes[self.hypothesis.label]
-        rivals = len(hypothesis.alternatives) + (self._second_class is not None)
-        confidence = float(expit(fmean(self._evidence))) / (1 + rivals)
+        confidence = self._confidence(frame)
         found = ObjectPose(
             self.track_id,
             taught.name,
@@ -126,7 +128,22 @@ class ObjectTrack:
             return found
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
         found = replace(found, alternatives=alternatives, weak_fit=confidence < LIKELY)
-        return self._estimate.completed(found, hypothesis, frame)
+        found = self._estimate.completed(found, hypothesis, frame)
+        return replace(found, contradiction=found.contradiction or self._print_misfit())
+
+    def _print_misfit(self) -> str:
+        """Turned over, or as a look-alike, an object may have the taught outline and colours, but not its print."""
+        typical = self._gallery.typical_texture[self.hypothesis.label]
+        if self.hypothesis.fit is None or typical < PRINTED or fmean(self._textures) > MISFIT * typical:
+            return ""
+        return "its print does not fit this pose; it may be turned over, blurred, or another object"
+
+    def _confidence(self, frame: Frame) -> float:
+        hypothesis, odds = self.hypothesis, fmean(self._evidence)
+        if hypothesis.fit:
+            odds = Grounds.of(odds, self._leads, hypothesis.standing).log_odds
+        odds -= self._estimate.doubt(hypothesis.entry, hypothesis, frame)
+        return min(float(expit(odds)), 1 / (1 + len(hypothesis.alternatives) + (self._second_class is not None)))
 
     @property
     def _second_class(self) -> str | None:
@@ -179,11 +196,13 @@ class ObjectTrack:
         self._looks.rebase(self.hypothesis.pose, leader.pose)
         self._estimate = self._estimate.changed(self.hypothesis, leader)
         self._evidence.clear()
+        self._textures.clear()
 
     def _hide(self) -> None:
         self.state = State.HIDDEN
         self._looks.clear()
         self._evidence.clear()
+        self._textures.clear()
 
     def _note_look(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         self.looked_ns, self._looked_evidence = frame.stamp_ns, hypothesis.evidence
@@ -192,12 +211,14 @@ class ObjectTrack:
     def _observe(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         self.hypothesis, self.seen_ns = hypothesis, frame.stamp_ns
         self._evidence.append(hypothesis.evidence)
+        self._textures.append(hypothesis.texture)
         self._estimate.add(hypothesis, frame)
 
         standings = self._standings(frame)
         others = [rival for rival in standings if not self._looks.same(rival, hypothesis.entry)]
         own = min((rival.behind for rival in standings if self._looks.same(rival, hypothesis.entry)), default=math.inf)
-        self._close = [rival for rival in others if rival.behind < own + CLEAR_LEAD]
+        self._leads = [max(rival.behind - own, 0.0) for rival in others]
+        self._close = [rival for rival, lead in zip(others, self._leads, strict=True) if lead < CLEAR_LEAD]
         if hypothesis.fit:
             alternatives = tuple(rival.pose for rival in self._close if rival.label == hypothesis.label)
             self.hypothesis = replace(hypothesis, alternatives=alternatives, rivals=())

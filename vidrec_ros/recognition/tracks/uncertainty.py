@@ -1,10 +1,13 @@
-"""How far a pose may be off. tools/fit_uncertainty.py fits the figures in uncertainty.json."""
+"""How likely a fitted pose is right, and how far it may be off.
+
+tools/fit_uncertainty.py fits the figures in uncertainty.json.
+"""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +16,14 @@ import numpy as np
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, unit
 from vidrec_ros.objects.symmetry import Symmetry
-from vidrec_ros.recognition.evidence import Cues
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.tracks.distance import Factor
 
 Figures = Mapping[str, Mapping[str, float]]
 FIGURES_FILE = Path(__file__).with_suffix(".json")
 FITTED: dict[str, Figures] = json.loads(FIGURES_FILE.read_text())
+QUALITIES = ("texture", "outline", "shown", "size", "closeness")
+UNRIVALLED = 5.0  # a lead, in log odds, beyond which more says nothing
 AT_MOST = (0.3, 0.15, math.radians(15))  # for what a fit does not constrain
 LEANING = math.radians(2)  # of an object that seems to stand
 SIDEWAYS_NOISE = (0.02, 0.05)  # shares of the radius that change from view to view: with a fit, and without
@@ -30,14 +34,14 @@ _TURNS = np.diag([0.0, 0, 0, 1, 1, 1])
 class Terms(NamedTuple):
     """What a pose's covariance is made of. Each may have leading axes, for many poses at once."""
 
-    cues: Array  # in the order of Cues
+    quality: Array  # in the order of QUALITIES
     information: Array  # 6x6, if every measurement were good to a pixel; zero without a fit
     sideways: Array  # 6x6: the covariance of a shift by the object's radius
     along: Array  # 6x6: of a shift by its distance, along the line of sight
     upright: Array  # 6x6: the information in knowing that it stands as it was taught, if it does
 
     def covariance(self, figures: Figures) -> Array:
-        """About the object's own axes. Each deviation's logarithm is linear in the cues."""
+        """About the object's own axes. Each deviation's logarithm is linear in the qualities."""
         variance = {name: np.exp(2 * self._weighed(weights))[..., None, None] for name, weights in figures.items()}
         shared = self._spread(variance["sideways"], variance["along"], variance["turn"])
         if "pixel" not in variance:
@@ -47,7 +51,7 @@ class Terms(NamedTuple):
         return shared + np.linalg.inv(self.information / variance["pixel"] + vague + self.upright)
 
     def _weighed(self, weights: Mapping[str, float]) -> Array:
-        return self.cues @ [weights.get(name, 0.0) for name in Cues._fields] + weights["bias"]
+        return self.quality @ [weights.get(name, 0.0) for name in QUALITIES] + weights["bias"]
 
     def _spread(self, sideways: Array, along: Array, turn: Array) -> Array:
         return sideways * self.sideways + along * self.along + turn * _TURNS
@@ -55,16 +59,35 @@ class Terms(NamedTuple):
 
 def terms_of(hypothesis: PoseHypothesis) -> Terms:
     sight = np.append(hypothesis.pose[:3, 3] @ hypothesis.pose[:3, :3], np.zeros(3))
-    cues = np.array(hypothesis.cues or [0.0] * len(Cues._fields))
-    information = hypothesis.fit.information if hypothesis.fit else np.zeros((6, 6))
+    quality, information = np.zeros(len(QUALITIES)), np.zeros((6, 6))
+    if (fit := hypothesis.fit) and (cues := hypothesis.cues):
+        quality = np.array([cues.texture, cues.outline, cues.shown, cues.size, -math.log(fit.scatter)])
+        information = fit.information
     sideways = hypothesis.view.radius**2 * (np.eye(6) - _TURNS)
     upright = np.diag([0, 0, 0, 1, 1, 0]) * hypothesis.standing / LEANING**2
-    return Terms(cues, information, sideways, np.outer(sight, sight), upright)
+    return Terms(quality, information, sideways, np.outer(sight, sight), upright)
 
 
 def covariance_of(hypothesis: PoseHypothesis) -> Array:
     """6x6, about the object's own axes."""
     return terms_of(hypothesis).covariance(FITTED["fitted" if hypothesis.fit else "unfitted"])
+
+
+class Grounds(NamedTuple):
+    """For believing a pose that has won its comparisons. The evidence alone was fitted to the losers too."""
+
+    evidence: float
+    lead: float  # over the nearest rival
+    standing: float  # 1 if TF's up says that it stands as it was taught
+
+    @classmethod
+    def of(cls, evidence: float, leads: Iterable[float], standing: bool) -> Grounds:
+        return cls(evidence, min((*leads, UNRIVALLED)), float(standing))
+
+    @property
+    def log_odds(self) -> float:
+        weights = FITTED["confidence"]["fitted"]
+        return float(np.dot([weights[name] for name in self._fields], self) + weights["bias"])
 
 
 def sideways_noise(hypothesis: PoseHypothesis) -> float:
