@@ -81,9 +81,11 @@ def test_orbit_poses_look_at_the_centre(vidrec):
 
 def test_evaluate_against_labels_and_tf_and_fail_below_a_bound(vidrec, model_path, carton_bag, tmp_path):
     def figures(*options, fails=False):
-        vidrec("evaluate", model_path, carton_bag.parents[1], "-o", tmp_path, *options, fails=fails)
+        result = vidrec("evaluate", model_path, carton_bag.parents[1], "-o", tmp_path, *options, fails=fails)
+        printed[:] = result.out.split()
         return json.loads((tmp_path / "report.json").read_text())["figures"]
 
+    printed = []
     from_labels = figures("--require", "view_within_15deg_%>=95")
     assert (from_labels["frames"], from_labels["recognised_%"]) == (21, 100)
     assert from_labels["scatter_mm"] < 5
@@ -92,6 +94,7 @@ def test_evaluate_against_labels_and_tf_and_fail_below_a_bound(vidrec, model_pat
     from_tf = figures(*raised, "--require", "position_median_mm<=20", fails=True)
     assert from_tf["view_median_deg"] == from_labels["view_median_deg"]
     assert (from_tf["position_median_mm"], from_tf["rotation_median_deg"]) == pytest.approx((100, 90), abs=15)
+    assert printed[:4] == ["graspable_but_wrong_%", "100.0", "graspable_and_right_%", "0.0"]
     assert "add_%" not in from_labels
     assert from_tf["add_%"] == from_tf["projection_%"] == 0
     assert 100 < from_tf["add_median_mm"] < 150

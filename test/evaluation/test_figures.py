@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -74,6 +75,8 @@ def test_figures_and_tables_of_known_answers(replay):
     result = scored(replay, [MUG], [[answer()], [answer(distance=0.53)], [answer(azimuth=190)], [answer("can")]])
     assert figures.overall([result]) == pytest.approx(
         {
+            "graspable_but_wrong_%": 75,
+            "graspable_and_right_%": 25,
             "frames": 4,
             "recognised_%": 75,
             "view_within_15deg_%": 50,
@@ -91,6 +94,32 @@ def test_figures_and_tables_of_known_answers(replay):
     assert tables["class"] == {"names": ["can", "mug"], "counts": [[0, 0, 0], [1, 3, 0]]}
     assert tables["azimuth"]["counts"][0] == [2, 0, 0, 0, 1, 0, 0, 0, 1]
     assert tables["zenith"]["counts"][2] == [0, 0, 3, 0, 1]
+
+
+CAN = replace(MUG, class_name="can")
+FAR = replace(MUG, box=THERE, pose=answer(distance=0.7).pose)
+
+
+@pytest.mark.parametrize(
+    ("truths", "answers", "wrong", "right"),
+    [
+        ([MUG], [answer(distance=0.519, azimuth=19)], 0, 100),
+        ([MUG], [answer(distance=0.521)], 100, 0),
+        ([MUG], [answer(azimuth=21)], 100, 0),
+        ([CAN], [answer("can", azimuth=190)], 0, 100),
+        ([MUG], [answer(), answer("can", THERE)], 50, 100),
+        ([MUG], [replace(answer(distance=0.6), accepted=False)], 0, 0),
+        ([MUG], [replace(answer(), accepted=False)], 0, 0),
+        ([MUG, replace(FAR, hidden=True)], [answer(box=THERE, distance=0.7)], 0, 0),
+        ([MUG, replace(FAR, hidden=True)], [answer(box=THERE, distance=0.8)], 100, 0),
+        ([MUG, Truth("can", target=False)], [answer(), answer("can", THERE)], 0, 100),
+        ([Truth("nothing")], [answer()], 100, None),
+        ([Truth("mug")], [answer(), answer("can")], None, None),
+    ],
+)
+def test_graspable_poses_are_judged_where_the_truth_allows(replay, truths, answers, wrong, right):
+    found = figures.overall([scored(replay, truths, [answers])])
+    assert (found.get("graspable_but_wrong_%"), found.get("graspable_and_right_%")) == (wrong, right)
 
 
 def test_add_and_projection_count_a_miss_as_a_failure(replay):
@@ -158,6 +187,7 @@ def test_the_report_is_strict_json_and_a_page_in_which_names_stay_text(replay, t
     write_report(tmp_path, evaluation, summarise(evaluation) | {"settings": {"window": 1}})
     assert json.loads((tmp_path / "report.json").read_text())["figures"]["position_median_mm"] is None
     page = (tmp_path / "report.html").read_text()
+    assert re.findall("<code>(.*?)</code>", page)[:2] == ["graspable_but_wrong_%", "graspable_and_right_%"]
     assert "<b>mug" not in page
     assert page.index("&lt;b&gt;mug&lt;/b&gt;/bag, frame 0: phantom can") < page.index("frame 1: mug was missed")
     assert page.count("src=") == page.count('src="data:image/') == 8

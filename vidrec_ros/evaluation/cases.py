@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from vidrec_ros import metrics
@@ -15,6 +15,7 @@ from vidrec_ros.objects.symmetry import Symmetry
 
 MIN_IOU = 0.3
 MISS_DEG = 180.0
+POSITION_LIMIT_MM, ROTATION_LIMIT_DEG = 20, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,15 @@ class Case:
         shift, turn = metrics.pose_error(self.found.pose, self.truth.pose)
         return 1000 * shift, math.degrees(turn)
 
+    @property
+    def is_graspable_and_right(self) -> bool:
+        """Allowing for symmetry: a dataset's own, where it gives one."""
+        found, truth = self.found, self.truth
+        if not (found and found.graspable) or found.pose is None or truth.pose is None:
+            return False
+        symmetry = truth.surface.symmetry if truth.surface else self.symmetry
+        return is_close(*Case(truth, replace(found, pose=symmetry.nearest(found.pose, truth.pose))).pose_error())
+
     @cached_property
     def surface_error(self) -> SurfaceError:
         found, truth = self.found, self.truth
@@ -53,6 +63,7 @@ class ScoredFrame:
     targets: list[Case] = field(default_factory=list)
     bystanders: list[Case] = field(default_factory=list)
     phantoms: list[ObjectPose] = field(default_factory=list)  # answers that match no taught object, or one twice
+    graspable_is_wrong: list[bool | None] = field(default_factory=list)  # for each graspable answer; None: unknown
 
 
 @dataclass(eq=False)
@@ -66,6 +77,10 @@ class Scored:
     @property
     def targets(self) -> list[Case]:
         return [case for frame in self.frames for case in frame.targets]
+
+
+def is_close(millimetres: float, degrees: float) -> bool:
+    return millimetres <= POSITION_LIMIT_MM and degrees <= ROTATION_LIMIT_DEG
 
 
 def score_frame(
@@ -88,7 +103,17 @@ def score_frame(
         rival = None if match else next((one.class_name for one in frame.phantoms if _overlaps(one, truth)), None)
         group = frame.targets if truth.target else frame.bystanders
         group.append(Case(truth, match, symmetries[truth.class_name], rival))
+    for found in (found for found in objects if found.graspable):
+        cases = [Case(one, found, symmetries[one.class_name]) for one in taught if one.class_name == found.class_name]
+        frame.graspable_is_wrong.append(found in frame.phantoms or _is_wrong(cases))
     return frame
+
+
+def _is_wrong(cases: list[Case]) -> bool | None:
+    """Of one graspable answer, paired with each true object of its class."""
+    if any(case.is_graspable_and_right for case in cases):
+        return False
+    return True if all(case.truth.pose is not None for case in cases) else None
 
 
 def _is_meant(found: ObjectPose, truth: Truth, copies: list[Truth]) -> bool:

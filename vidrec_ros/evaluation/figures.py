@@ -13,14 +13,16 @@ from typing import Any
 
 from vidrec_ros import metrics
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.evaluation.cases import Case, Scored
+from vidrec_ros.evaluation.cases import Case, Scored, ScoredFrame, is_close
 from vidrec_ros.geometry import Viewpoint
 
 Figures = dict[str, float]
-VIEW_LIMIT_DEG, POSITION_LIMIT_MM, ROTATION_LIMIT_DEG = 15, 20, 10
+VIEW_LIMIT_DEG = 15
 AZIMUTH_NAMES = [f"{360 * index // metrics.AZIMUTH_BINS}°" for index in range(metrics.AZIMUTH_BINS)]
 ZENITH_NAMES = ["0-22.5°", "22.5-45°", "45-67.5°", "67.5° on"]
 MEANINGS = {
+    "graspable_but_wrong_%": "graspable poses that are phantoms, or over 20 mm or 10° from every such object",
+    "graspable_and_right_%": "the target has a graspable pose within 20 mm and 10°, allowing for symmetry",
     "frames": "frames that were scored",
     "recognised_%": "the target has its class, and a box that overlaps the true one",
     "view_within_15deg_%": "the viewpoint is within 15° of the truth",
@@ -45,28 +47,32 @@ MEANINGS = {
 
 
 def overall(recordings: Sequence[Scored]) -> Figures:
-    """Only the figures for which there is truth."""
+    """Only the figures for which there is truth, in the order of `MEANINGS`."""
     frames = [frame for scored in recordings for frame in scored.frames]
     scatters = [found for scored in recordings if (found := _scatter(scored))]
-    return (
+    figures = (
         {"frames": len(frames)}
+        | _graspable_but_wrong(frames)
         | of_cases([case for frame in frames for case in frame.targets])
         | _share("bystanders_recognised_%", (case.found is not None for frame in frames for case in frame.bystanders))
         | _share("frames_with_phantom_%", (bool(frame.phantoms) for frame in frames))
         | _median("scatter_mm", (1000 * shift for shift, _ in scatters))
         | _median("scatter_deg", (math.degrees(turn) for _, turn in scatters))
     )
+    return {name: figures[name] for name in MEANINGS if name in figures}
 
 
 def of_cases(cases: Sequence[Case]) -> Figures:
     viewed = [case for case in cases if case.truth.viewpoint]
     views = [case.view_error() for case in viewed]
     folded = [case.view_error(case.symmetry) for case in viewed] if any(c.symmetry for c in viewed) else []
-    poses = [case.pose_error() for case in cases if case.truth.pose is not None]
+    posed = [case for case in cases if case.truth.pose is not None]
+    poses = [case.pose_error() for case in posed]
     meshed = [case for case in cases if case.truth.surface]
     projected = [case.surface_error for case in meshed if case.truth.camera]
     return (
-        _share("recognised_%", (case.found is not None for case in cases))
+        _share("graspable_and_right_%", (case.is_graspable_and_right for case in posed))
+        | _share("recognised_%", (case.found is not None for case in cases))
         | _share("view_within_15deg_%", (error <= VIEW_LIMIT_DEG for error in views))
         | _median("view_median_deg", views)
         | _share("view_within_15deg_by_symmetry_%", (error <= VIEW_LIMIT_DEG for error in folded))
@@ -74,9 +80,7 @@ def of_cases(cases: Sequence[Case]) -> Figures:
         | _share("zenith_bin_%", (true == found for true, found in _bins(viewed, metrics.zenith_bin)))
         | _median("position_median_mm", (shift for shift, _ in poses))
         | _median("rotation_median_deg", (turn for _, turn in poses))
-        | _share(
-            "pose_within_20mm_10deg_%", (mm <= POSITION_LIMIT_MM and deg <= ROTATION_LIMIT_DEG for mm, deg in poses)
-        )
+        | _share("pose_within_20mm_10deg_%", (is_close(*error) for error in poses))
         | _share("add_%", (case.surface_error.passes_add for case in meshed))
         | _median("add_median_mm", (1000 * case.surface_error.distance for case in meshed))
         | _share("projection_%", (error.passes_projection for error in projected))
@@ -126,6 +130,15 @@ class Requirement:
         holds = operator.ge if self.sign == ">=" else operator.le
         value = figures[self.name]
         return None if holds(value, self.bound) else f"{self.name} is {value:g}, not {self.sign} {self.bound:g}"
+
+
+def _graspable_but_wrong(frames: Sequence[ScoredFrame]) -> Figures:
+    verdicts = [wrong for frame in frames for wrong in frame.graspable_is_wrong]
+    judged = [wrong for wrong in verdicts if wrong is not None]
+    if any(case.truth.pose is not None for frame in frames for case in frame.targets):
+        return _share("graspable_but_wrong_%", judged or [False])
+    # Without true poses only phantoms can be judged, and they alone would make it 100%.
+    return {} if None in verdicts else _share("graspable_but_wrong_%", judged)
 
 
 def _share(name: str, flags: Iterable[bool]) -> Figures:

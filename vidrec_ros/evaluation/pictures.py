@@ -13,8 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from vidrec_ros.drawing import WHITE, annotate, draw_box, letterbox
-from vidrec_ros.evaluation.cases import MISS_DEG, Case, ScoredFrame
-from vidrec_ros.evaluation.figures import POSITION_LIMIT_MM, ROTATION_LIMIT_DEG, VIEW_LIMIT_DEG
+from vidrec_ros.evaluation.cases import MISS_DEG, POSITION_LIMIT_MM, ROTATION_LIMIT_DEG, Case, ScoredFrame
+from vidrec_ros.evaluation.figures import VIEW_LIMIT_DEG
 from vidrec_ros.evaluation.runs import Evaluation
 
 WORST_FRAMES, PARTS_PER_RECORDING = 12, 3
