@@ -28,6 +28,7 @@ from vidrec_ros.objects.archive import load_model
 from vidrec_ros.objects.model import Model
 from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings, usable_jobs
 from vidrec_ros.srv import LoadModel
+from vidrec_ros.teaching.object_file import object_files
 from vidrec_ros.teaching.report import Report
 from vidrec_ros.teaching.request import parse_choices
 from vidrec_ros.teaching.saving import sheet_path, teach_and_save
@@ -146,9 +147,8 @@ class TrainerNode(Node):
             raise VidrecError("give either data, or class_name and recordings")
         recordings = [self._data.tree(given) for given in goal.recordings]
         for folder in {self._data.inside(recording.parent) for recording in recordings}:
-            for beside in folder.iterdir():
-                if beside.suffix.lower() in (".csv", ".yaml"):  # labels and object.yaml are read too
-                    self._data.inside(beside)
+            for beside in (*folder.glob("*.[cC][sS][vV]"), *object_files(folder)):  # they are read too
+                self._data.inside(beside)
         return {goal.class_name: recordings}
 
     def _load(self, path: str) -> None:

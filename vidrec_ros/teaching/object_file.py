@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from scipy.spatial.transform import Rotation
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Pose, pose_from_quaternion, rigid
+from vidrec_ros.objects.grasps import check_reach
+from vidrec_ros.objects.symmetry import Vector
 
-NAME = "object.yaml"
+NAME = re.compile(r"object\.ya?ml(\.txt)?", re.IGNORECASE)  # Notepad adds .txt, and Windows hides it
 MAX_BYTES = 100_000
 MAX_SYMMETRY = 36
 SYMMETRY_WORDS = {"none": 1, "round": 0}
@@ -24,27 +27,62 @@ SYMMETRY_WORDS = {"none": 1, "round": 0}
 class ObjectFile:
     object_frame: str = ""  # the TF frame that the object moves with
     fixed_frame: str = ""
-    front_azimuth_deg: float = 0.0
+    front_azimuth_deg: float | None = None
     symmetry: int | None = None  # as in ObjectModel; None: detect it
     grasps: dict[str, Pose] = field(default_factory=dict)
+    path: Path | None = None
+
+    def check_grasps(self, size: Vector | None) -> None:
+        try:
+            for name, pose in self.grasps.items():
+                check_reach(name, pose, size)
+        except VidrecError as error:
+            raise VidrecError(f"{self.path}: {error}; give its position in metres, in the object frame") from error
+
+
+class _Loader(yaml.BaseLoader):
+    """Every value as text: a grasp called `on` or a frame called `01` keeps its name."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            line = key.start_mark.line + 1
+            if key.value in lines:  # PyYAML would keep the last in silence
+                raise ValueError(f"{key.value!r} is given twice, in lines {lines[key.value]} and {line}")
+            lines[key.value] = line
+        return mapping
+
+
+def object_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if NAME.fullmatch(path.name))
 
 
 def read_object_file(folder: Path) -> ObjectFile:
-    if not (path := folder / NAME).exists():
-        return ObjectFile()
+    if len(paths := object_files(folder)) > 1:
+        raise VidrecError(f"{folder}: has both {paths[0].name} and {paths[1].name}; keep one")
+    about = _read(paths[0]) if paths else ObjectFile()
+    about.check_grasps(None)
+    return about
+
+
+def _read(path: Path) -> ObjectFile:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 1000} kB")
-        # Every value as text: a grasp called `on` or a frame called `01` keeps its name.
-        entries = _mapping(yaml.load(path.read_bytes(), yaml.BaseLoader) or {}, "it")
-        _check_keys(entries, [declared.name for declared in fields(ObjectFile)])
+        entries = _mapping(yaml.load(path.read_bytes(), _Loader) or {}, "it")
+        _check_keys(entries, [declared.name for declared in fields(ObjectFile) if declared.name != "path"])
+        front = _text(entries, "front_azimuth_deg")
         return ObjectFile(
             _text(entries, "object_frame"),
             _text(entries, "fixed_frame"),
-            _number(_text(entries, "front_azimuth_deg") or "0", "front_azimuth_deg"),
+            _number(front, "front_azimuth_deg") if front else None,
             _symmetry(_text(entries, "symmetry").lower()),
             {name: _grasp(name, pose) for name, pose in _mapping(entries.get("grasps") or {}, "grasps").items()},
+            path,
         )
+    except OSError as error:
+        raise VidrecError(f"{path}: cannot be read ({error.strerror}); check the file") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise VidrecError(f"{path}: is not valid YAML ({' '.join(str(error).split())}); correct it") from error
     except ValueError as error:

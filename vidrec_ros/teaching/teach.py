@@ -125,7 +125,7 @@ def _object_model(
 ) -> ObjectModel:
     instances = align(scans, network, work)
     for scan in scans:
-        scan.reframe(about_z(-math.radians(about.front_azimuth_deg)))
+        scan.reframe(about_z(-math.radians(about.front_azimuth_deg or 0)))
     shape = class_shape(scans, instances)
     taught = ObjectModel(name, fit_class_parts(scans, settings, network), instances, grasps=about.grasps)
     views, size, scale = select_views(scans, instances, shape)
@@ -143,6 +143,7 @@ def _object_model(
     if shape and size is not None:
         taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
         taught.resting_poses = resting_poses(taught.mesh)
+    about.check_grasps(taught.size)
     return taught
 
 
