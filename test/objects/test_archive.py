@@ -3,6 +3,7 @@ import io
 import json
 import os
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,16 +13,18 @@ from vidrec_ros.objects import archive as archive_module
 from vidrec_ros.objects.archive import INDEX, load_model, save_model
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.symmetry import Symmetry
-from vidrec_ros.settings import PRESETS
 
 
 @pytest.fixture
 def model():
-    parts = {"views": {"a/b": np.arange(6000, dtype=np.float16).reshape(2, -1).T, "scalar": np.array(2.5)}}
+    """With parts that no layout names."""
+    old = load_model(Path(__file__).with_name("format_1.zip"))
+    extra = {"a/b": np.arange(6000, dtype=np.float16).reshape(2, -1).T, "scalar": np.array(2.5)}
+    parts = old.classes[0].parts | {"extra": extra, "support": {"points": np.zeros((5, 3))}}
     taught = ObjectModel(
         "../thé vert", parts, 2, (0.1, 0.2, np.float32(0.5)), Symmetry.about_z(0), {"$array": np.eye(4)}
     )
-    return Model(PRESETS["paper"], [taught], {"network": {"graph": np.zeros(0, np.uint8)}})
+    return Model(old.settings, [taught, old.classes[1]], old.shared | {"extra": {"none": np.zeros(0, np.uint8)}})
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ class Network:
 
     @classmethod
     def from_model(cls, model: Model, provider: str = "CPUExecutionProvider") -> Network:
-        return cls(model.shared["network"], provider)
+        return cls(model.network, provider)
 
     def tokens(self, image: Array) -> Array:
         """A BGR image whose sides are multiples of PATCH to (rows, columns, 384) unit vectors."""

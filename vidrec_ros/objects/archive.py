@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import replacing
+from vidrec_ros.objects.consistency import check_model
+from vidrec_ros.objects.layout import Inconsistent, require
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.migrations import MIGRATIONS
 from vidrec_ros.objects.model import Model, ObjectModel
@@ -46,15 +49,19 @@ def save_model(model: Model, path: Path | str) -> None:
 
 
 def load_model(path: Path | str) -> Model:
-    """Read a model. Nothing in the file is run, and the zip's checksums catch damage."""
+    """Read a model. Nothing in the file is run, the zip's checksums catch damage, and its pieces must fit."""
     if not Path(path).is_file():
         raise VidrecError(f"{path}: no such model file; make one with `vidrec train`")
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive, path)
-            return _read_model(archive, path)
+            model = _read_model(archive, path)
+        check_model(model)
+        return model
     except VidrecError:
         raise
+    except Inconsistent as error:
+        raise VidrecError(f"{path}: is damaged: {error}; copy it again, or teach it again") from error
     except PermissionError as error:
         raise VidrecError(f"{path}: may not be read; check its permissions") from error
     except Exception as error:  # zipfile, json and NumPy each have several errors of their own for damage
@@ -77,8 +84,8 @@ def _check_size(archive: zipfile.ZipFile, path: Path | str) -> None:
 def _read_model(archive: zipfile.ZipFile, path: Path | str) -> Model:
     def restore(entry: dict[str, Any]) -> Any:
         if isinstance(name := entry.get("$array"), str):
-            with archive.open(name) as member:
-                return np.lib.format.read_array(member, allow_pickle=False)
+            # Read whole: the checksum is only compared at the end, which a damaged header may never lead to.
+            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
         return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
 
     text = archive.read(INDEX)
@@ -104,4 +111,8 @@ def _entry_of(taught: ObjectModel) -> dict[str, Any]:
 
 def _class_of(entry: dict[str, Any]) -> ObjectModel:
     symmetry = Symmetry(tuple(Axis(**axis) for axis in entry["symmetry"]["axes"]), entry["symmetry"]["centre"])
-    return replace(ObjectModel(**entry), symmetry=symmetry, mesh=entry["mesh"] and Mesh(**entry["mesh"]))
+    mesh = None if entry["mesh"] is None else Mesh(**entry["mesh"])
+    # A default would pass a doubtful class as unchecked, or a category as one object.
+    missing = {declared.name for declared in fields(ObjectModel)} - {*entry, "declared_grasps"}
+    require(not missing, f"a class lacks {', '.join(sorted(missing))}")
+    return replace(ObjectModel(**entry), symmetry=symmetry, mesh=mesh)

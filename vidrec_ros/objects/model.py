@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Arrays, Pose
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.symmetry import Symmetry
@@ -25,6 +28,13 @@ class ObjectModel:
     mesh: Mesh | None = None  # in metres; None without a size, or from format 1
     resting_poses: tuple[Pose, ...] = ()  # table_from_object, the steadiest first
     doubts: tuple[str, ...] | None = None  # why its shape cannot be trusted; None: it was not checked
+    declared_grasps: dict[str, Pose] = field(default_factory=dict)  # as object.yaml gave them; older files lack them
+
+    @property
+    def shown_grasps(self) -> dict[str, Pose]:
+        """Those that no object.yaml is known to hold, so that the model is their only copy."""
+        declared = self.declared_grasps
+        return {name: pose for name, pose in self.grasps.items() if not np.array_equal(pose, declared.get(name, ()))}
 
     @property
     def views(self) -> list[View]:
@@ -49,3 +59,9 @@ class Model:
     settings: TeachSettings
     classes: list[ObjectModel]
     shared: dict[str, Arrays] = field(default_factory=dict)  # the network, and parts fitted to all classes
+
+    @property
+    def network(self) -> Arrays:
+        if "network" not in self.shared:
+            raise VidrecError("the model's network is missing: teach the model again")
+        return self.shared["network"]

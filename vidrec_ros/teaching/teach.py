@@ -104,7 +104,7 @@ def _networks(
     from vidrec_ros.features.network import build_network
     from vidrec_ros.teaching.masks.by_segmenter import SegmenterMasks
 
-    arrays = base.shared["network"] if base else build_network(weights)
+    arrays = base.network if base else build_network(weights)
     return {"network": arrays}, Network(arrays), SegmenterMasks(weights)
 
 
