@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import re
 import tempfile
@@ -20,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_char_device() or path.is_fifo():  # /dev/stdout and its like must not be replaced
         yield path
         return
-    target = path.resolve()
+    target = real(path)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".vidrec-") as folder:
@@ -36,6 +37,24 @@ def replacing(path: Path) -> Iterator[Path]:
         raise VidrecError(f"{path}: cannot be written ({cause}); free some space or choose another place") from error
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from reading and rewriting this file at the same time."""
+    if not path.is_file():
+        yield
+        return
+    folder = os.open(real(path).parent, os.O_RDONLY)  # not the file, whose lock would go when it is replaced
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
+
+
 def write_file(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)
@@ -43,7 +62,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 def check_writable(path: Path) -> None:
     """Fail now, not after long work, where `path` plainly cannot be written."""
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    folder = next(parent for parent in real(path).parents if parent.exists())
     if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise VidrecError(f"{path}: cannot be written; give the name of a file in a folder that you may write to")
 

@@ -8,7 +8,7 @@ import trimesh
 from bagwriting import Messages, write_ros2
 
 from vidrec_ros.geometry import invert, pose_from_quaternion, transform
-from vidrec_ros.objects.archive import load_model
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.synthetic import Clip, arc, can, carton, orbit, place, write_bag, write_labels
 
 SIZE = (160, 120)
@@ -43,6 +43,39 @@ def test_train_remove_and_add_again(vidrec, labelled, tmp_path):
         "other settings"
         in vidrec("train", labelled, "--add-to", model, "-o", model, "--finder", "search", fails=True).err
     )
+
+
+def test_a_shown_grasp_survives_adding_and_is_set_aside_where_it_has_no_place(vidrec, labelled, tmp_path, monkeypatch):
+    from vidrec_ros.cli import train
+
+    model, teach = tmp_path / "m.vidrec", train.teach
+    for name in ("cup", "tin"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / name).symlink_to(labelled / "tin")
+    vidrec("train", tmp_path / "tin", "-o", model, "--preset", "paper", "--class-method", "frames")
+
+    def teach_while_a_grasp_is_shown(*arguments, **options):
+        served = load_model(model)
+        served.classes[0].grasps["rim"] = np.eye(4)
+        save_model(served, model)
+        return teach(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(train, "teach", teach_while_a_grasp_is_shown)
+        assert not vidrec("train", tmp_path / "cup", "--add-to", model, "-o", model).err
+    assert [list(taught.grasps) for taught in load_model(model).classes] == [["rim"], []]
+
+    assert "'rim'; the earlier file is" in vidrec("remove", model, "tin", "-o", model).err
+    (tmp_path / "m.earlier-1.vidrec").replace(model)
+    (tmp_path / "tin/tin").unlink()
+    (tmp_path / "tin/tin").mkdir()
+    for name in ("1", "1.csv"):
+        (tmp_path / "tin/tin" / name).symlink_to(labelled / "thé vert" / name)
+    result = vidrec("train", tmp_path / "tin", "--add-to", model, "--replace", "-o", model)
+    assert "shown grasps not carried over: rim" in result.out
+    assert "lacks the tin's shown grasp 'rim'" in result.err
+    assert [list(taught.grasps) for taught in load_model(model).classes] == [[], []]
+    assert list(load_model(tmp_path / "m.earlier-1.vidrec").classes[0].grasps) == ["rim"]
 
 
 def test_a_camera_that_never_moved_teaches_nothing_and_the_old_model_stays(vidrec, tmp_path):

@@ -5,13 +5,14 @@ import signal
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from nodes.camera import Camera
 from vidrec_ros.action import Train
 from vidrec_ros.msg import Box
 
-from vidrec_ros.objects.archive import load_model
+from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.synthetic import Clip, arc, can, mug, orbit, place, write_bag, write_labels
 from vidrec_ros.teaching.masks.segmenter import loosened
 
@@ -57,8 +58,21 @@ def test_a_model_is_taught_and_loaded_into_a_recognizer(shared_rig, site, carton
 
     clip = replace(teaching_clips["mug"], frames=20, path=arc((0, 40)))
     write_labels(clip, write_bag(clip, site.data / "mug" / "arc").with_suffix(".csv"))
-    added = train(shared_rig, class_name="tasse à café", recordings=["mug/arc"], model="live.vidrec", add=True)
-    assert sorted(added.classes) == ["carton", "tasse à café"]
+    goal, feedback = {"class_name": "tasse à café", "recordings": ["mug/arc"], "model": "live.vidrec", "add": True}, []
+    model = load_model(result.model)
+    model.classes[0].grasps["shown"] = np.eye(4)
+    handle = shared_rig.send(Train, "train", feedback, **goal)
+    shared_rig.until(lambda: feedback)
+    site.trainer.popen.send_signal(signal.SIGSTOP)  # so that the grasp is surely saved while it works
+    save_model(model, result.model)
+    site.trainer.popen.send_signal(signal.SIGCONT)
+    assert sorted(shared_rig.result(handle.get_result_async()).result.classes) == ["carton", "tasse à café"]
+    assert list(load_model(result.model).classes[0].grasps) == ["shown"]
+
+    alone = train(shared_rig, **goal | {"add": False})
+    assert f"lacks the carton's shown grasp 'shown'; the earlier file is {site.models}/live.earlier-1" in alone.message
+    assert "already has the class" in train(shared_rig, **goal).message
+    assert train(shared_rig, **goal, replace=True).success
 
 
 def test_a_box_in_the_goal_says_which_object_is_meant(shared_rig, site):
@@ -122,6 +136,13 @@ def test_nothing_is_written_outside_the_model_folder(shared_rig, site):
     for model in (str(site.root / "a.vidrec"), "../a.vidrec", "door/a.vidrec", "link.vidrec", "sheet.vidrec"):
         assert "leads outside model_folder" in train(shared_rig, data="one", model=model).message
     assert sorted(path.name for path in site.root.iterdir()) == ["data", "models"]
+
+
+def test_no_output_replaces_a_recording(shared_rig, site):
+    bag = next((site.data / "one/carton/arc").glob("*.mcap"))
+    for name, model in [("hard.vidrec", "hard.vidrec"), ("its.vidrec.png", "its.vidrec")]:
+        (site.models / name).hardlink_to(bag)
+        assert f"{name}: is the model, a mesh, a recording" in train(shared_rig, data="one", model=model).message
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)], ids=["stopped", "killed"])

@@ -46,6 +46,7 @@ def _train(parser: ArgumentParser) -> None:
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--preset", choices=list(PRESETS), default="default", help="the choice of parts")
     start.add_argument("--add-to", type=Path, metavar="MODEL", help="keep this model's classes and settings")
+    parser.add_argument("--replace", action="store_true", help="with --add-to: teach anew the classes that it has")
     parser.add_argument("--weights", type=Path, metavar="FOLDER", help="the networks' weights (default: the model hub)")
     parser.add_argument("--choose", action="append", default=[], metavar="CLASS[/RECORDING]=N",
                         help="which of several objects is meant, as numbered in a refusal's picture")  # fmt: skip

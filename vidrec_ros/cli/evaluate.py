@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from vidrec_ros.cli.console import print_warnings, progress_bar
-from vidrec_ros.cli.outputs import check_outputs, files_of
 from vidrec_ros.cli.recognize import replayer_from
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.bop_models import model_files
@@ -23,6 +22,7 @@ from vidrec_ros.evaluation.truth import TruthFrame
 from vidrec_ros.files import check_writable
 from vidrec_ros.geometry import rigid, rotation_from_vector
 from vidrec_ros.recordings import find_recordings
+from vidrec_ros.teaching.overwriting import check_outputs, files_of
 
 
 def run(args: Namespace) -> None:
@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
     outputs = [args.output / "report.json", args.output / "report.html", *filter(None, [args.bop_results])]
     for output in outputs:
         check_writable(output)
-    check_outputs(outputs, _inputs(args.model, recordings))
+    check_outputs(outputs, _inputs(args, recordings))
     replayer = replayer_from(args)
     if args.bop_results:
         check_exportable(recordings, replayer.model)
@@ -57,9 +57,9 @@ def run(args: Namespace) -> None:
         raise VidrecError(f"{args.model}: falls short: {'; '.join(shortfalls)}")
 
 
-def _inputs(model: Path, recordings: list[Path]) -> Iterator[Path]:
-    yield model
-    yield from files_of(recordings)
+def _inputs(args: Namespace, recordings: list[Path]) -> Iterator[Path]:
+    yield args.model
+    yield from files_of(recordings, args.weights)
     for path in recordings:
         yield from model_files(path)
 

@@ -16,7 +16,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import file_safe, replacing, write_file
 from vidrec_ros.geometry import turn_between
 from vidrec_ros.objects.archive import is_model, load_model
-from vidrec_ros.objects.model import Model
+from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.recordings.bags import Bag, survey
 from vidrec_ros.recordings.bop import BopScene
@@ -24,6 +24,7 @@ from vidrec_ros.recordings.bop_files import object_name
 from vidrec_ros.recordings.opening import bag_files
 from vidrec_ros.recordings.topics import Topic
 from vidrec_ros.settings import SourceSettings
+from vidrec_ros.teaching.overwriting import check_outputs
 from vidrec_ros.teaching.poses.from_tf import is_posed
 
 Lines = Iterator[tuple[str, str]]
@@ -59,7 +60,7 @@ def _meshes(model: Model, folder: Path, stem: str, kind: str) -> Lines:
         if (mesh := mesh_of(taught)) is None:
             yield "Mesh", f"none for {taught.name}: teach it with TF and a calibration"
             continue
-        with replacing(path := folder / f"{stem}-{file_safe(taught.name)}.{kind}") as scratch:
+        with replacing(path := _export_path(folder, stem, taught, f".{kind}")) as scratch:
             Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.colours[:, ::-1], process=False).export(scratch)
         yield "Mesh", str(path)
 
@@ -69,8 +70,14 @@ def _pictures(model: Model, folder: Path, stem: str) -> Lines:
 
     for taught in model.classes:
         for kind, png in draw_class(taught, model.settings).items():
-            write_file(path := folder / f"{stem}-{file_safe(taught.name)}-{kind}.png", png)
+            write_file(path := _export_path(folder, stem, taught, f"-{kind}.png"), png)
             yield kind.capitalize(), str(path)
+
+
+def _export_path(folder: Path, stem: str, taught: ObjectModel, ending: str) -> Path:
+    path = folder / f"{stem}-{file_safe(taught.name)}{ending}"
+    check_outputs([path], [])
+    return path
 
 
 def _recording(path: Path, source: SourceSettings) -> Lines:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings, progress_bar
-from vidrec_ros.cli.outputs import check_outputs, files_of
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.replay import Replayer
 from vidrec_ros.evaluation.video import annotated_video
@@ -22,6 +21,7 @@ from vidrec_ros.objects.archive import load_model
 from vidrec_ros.recordings import Recording
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS, label_path
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+from vidrec_ros.teaching.overwriting import check_no_frame_is_added, check_outputs, files_of
 
 COLUMNS = (
     *("recording", "frame", "stamp", "track_id", "class", "confidence"),
@@ -74,7 +74,9 @@ def _check_paths(args: Namespace, recordings: list[Path]) -> None:
     labels = filter(None, map(label_path, recordings))
     earlier_outputs = [path for path in labels if not _may_be_hand_made(path)]
     inputs = (path for path in files_of(recordings) if path not in earlier_outputs)
-    check_outputs([args.output, *filter(None, [args.video])], chain([args.model], inputs))
+    outputs = [args.output, *filter(None, [args.video])]
+    check_outputs(outputs, chain([args.model], inputs))
+    check_no_frame_is_added(outputs, recordings)
 
 
 def _may_be_hand_made(labels: Path) -> bool:

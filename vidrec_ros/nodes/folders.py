@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.files import real
 
 
 class Folders:
@@ -39,7 +40,3 @@ class Folders:
 
     def _holds(self, path: Path) -> bool:
         return any(real(path).is_relative_to(root) for root in self._roots)
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.files import locked, real
 from vidrec_ros.geometry import Pose
-from vidrec_ros.nodes.folders import Folders, real
+from vidrec_ros.nodes.folders import Folders
 from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.objects.grasps import check_reach
 from vidrec_ros.objects.model import Model
 
 MAX_GRASPS, MAX_NAME = 100, 200
@@ -52,13 +54,18 @@ class ModelFile:
         grasps = self.grasps(class_name) | {name: object_from_tool}
         if self.model is None or not 0 < len(name) <= MAX_NAME or len(grasps) > MAX_GRASPS:
             raise VidrecError(f"give a name of 1 to {MAX_NAME} characters; a class holds at most {MAX_GRASPS} grasps")
+        try:
+            check_reach(name, object_from_tool, self.model.classes[self.classes.index(class_name)].size)
+        except VidrecError as error:
+            raise VidrecError(f"{error}; bring the tool to the {class_name}, and check tool_frame") from error
         path = self._folders.inside(self._path)
-        if _version(path) != self._version:
-            raise VidrecError(f"{path}: has changed since it was loaded; call load_model, and locate again")
         classes = [replace(it, grasps=grasps) if it.name == class_name else it for it in self.model.classes]
         model = replace(self.model, classes=classes)
-        save_model(model, path)
-        self.model, self._version = model, _version(path)
+        with locked(path):
+            if _version(path) != self._version:
+                raise VidrecError(f"{path}: has changed since it was loaded; call load_model, and locate again")
+            save_model(model, path)
+            self.model, self._version = model, _version(path)
 
 
 def _version(path: Path) -> tuple[int, int]:

@@ -17,21 +17,21 @@ from rclpy.task import Future
 
 from vidrec_ros.action import Train
 from vidrec_ros.errors import Cancelled, VidrecError
-from vidrec_ros.files import check_writable
 from vidrec_ros.geometry import Box
 from vidrec_ros.nodes.folders import Folders
 from vidrec_ros.nodes.health import Health
 from vidrec_ros.nodes.node_settings import TrainerSettings
 from vidrec_ros.nodes.parameters import Parameters, typed
 from vidrec_ros.nodes.process import TICK, run, waking_future, wall_timer
-from vidrec_ros.objects.archive import load_model
+from vidrec_ros.objects.destination import Destination
 from vidrec_ros.objects.model import Model
+from vidrec_ros.recordings import find_recordings
 from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings, usable_jobs
 from vidrec_ros.srv import LoadModel
 from vidrec_ros.teaching.object_file import object_files
 from vidrec_ros.teaching.report import Report
 from vidrec_ros.teaching.request import parse_choices
-from vidrec_ros.teaching.saving import sheet_path, teach_and_save
+from vidrec_ros.teaching.saving import check_teaching_outputs, sheet_path, teach_and_save
 from vidrec_ros.teaching.teach import teach
 
 LOAD_TIMEOUT = 30.0  # seconds
@@ -86,15 +86,17 @@ class TrainerNode(Node):
             self._train(handle, result)
             if handle.request.load:
                 self._load(result.model)
-            result.success, result.message = True, f"wrote {result.model}"
+            result.success, outcome = True, f"wrote {result.model}"
         except (VidrecError, OSError) as error:
-            result.message = str(error)
+            outcome = str(error)
         except Exception as error:  # the caller must get an answer
             self.get_logger().error(traceback.format_exc())
-            result.message = f"internal fault; please report it with the trainer's log: {error!r}"
+            outcome = f"internal fault; please report it with the trainer's log: {error!r}"
+        result.message = f"{outcome}. Warning: {result.message}" if result.message else outcome
         done.set_result(result)
 
     def _train(self, handle: ServerGoalHandle, result: Train.Result) -> None:
+        """Fills in the result, with any warning as its message."""
         goal, told = handle.request, (-1, "")
 
         def progress(share: float, step: str) -> None:
@@ -110,12 +112,13 @@ class TrainerNode(Node):
         path = self._models.inside(goal.model)
         self._models.inside(sheet_path(path))
         data = self._recordings(goal)
-        check_writable(path)
-        base = load_model(path) if goal.add else None
+        weights = Path(self._settings.weights).expanduser() if self._settings.weights else None
+        check_teaching_outputs(path, find_recordings(data) if isinstance(data, Path) else data, weights)
+        destination = Destination(path)
+        base = destination.load(path) if goal.add else None
         if base and goal.settings:
             raise VidrecError("classes are added with the model's own settings; leave settings empty")
         settings = teach_settings(goal.preset, goal.settings)
-        weights = Path(self._settings.weights).expanduser() if self._settings.weights else None
         source, boxes, choices = self.parameters[SourceSettings], _boxes(goal, data), parse_choices(goal.choices)
 
         def taught() -> tuple[Model, Report]:
@@ -125,6 +128,8 @@ class TrainerNode(Node):
                 source=source,
                 weights=weights,
                 base=base,
+                replace=goal.replace,
+                earlier=destination.earlier,
                 boxes=boxes,
                 choices=choices,
                 jobs=usable_jobs(),
@@ -133,8 +138,9 @@ class TrainerNode(Node):
             progress(1.0, "saving")
             return outcome
 
-        saved = teach_and_save(taught, path, goal.add, self._models.inside)
+        saved = teach_and_save(taught, destination, goal.add, self._models.inside)
         result.report = saved.report.text
+        result.message = saved.warning
         if saved.model:
             result.model, result.classes = str(saved.path), [it.name for it in saved.model.classes]
         if saved.failure:

@@ -32,6 +32,10 @@ class ObjectFile:
     grasps: dict[str, Pose] = field(default_factory=dict)
     path: Path | None = None
 
+    @property
+    def sets_axes(self) -> bool:
+        return self.front_azimuth_deg is not None or bool(self.object_frame)
+
     def check_grasps(self, size: Vector | None) -> None:
         try:
             for name, pose in self.grasps.items():

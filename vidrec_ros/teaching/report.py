@@ -12,12 +12,14 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Viewpoint, unit
+from vidrec_ros.objects.handover import Handover
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, is_solid
 from vidrec_ros.recognition.gallery import coarsened
 from vidrec_ros.recognition.refinement.optimiser import settle
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import too_alike
+from vidrec_ros.teaching.inheritance import about_inheritance
 from vidrec_ros.teaching.masks.outcome import SeveralObjects
 from vidrec_ros.teaching.poses.alignment import describe_views
 from vidrec_ros.teaching.scan import Scan
@@ -35,6 +37,7 @@ class Report:
     sheet: Array  # BGR: a row of crops for each recording, with all but the object dimmed
     refusals: dict[str, str] = field(default_factory=dict)  # the reasons, by class or by class/recording
     candidates: dict[str, Array] = field(default_factory=dict)  # BGR, by class/recording: objects that could be meant
+    handovers: dict[str, Handover] = field(default_factory=dict)  # by class, where an earlier one's grasps have a place
 
 
 class Refused(VidrecError):
@@ -46,16 +49,24 @@ class Refused(VidrecError):
         self.model, self.report = model, report
 
 
-def report_on(model: Model | None, scans: dict[str, list[Scan]], refusals: dict[str, VidrecError]) -> Report:
-    lines = about_classes(model, scans) if model else []
+def report_on(
+    model: Model | None,
+    scans: dict[str, list[Scan]],
+    refusals: dict[str, VidrecError],
+    earlier: dict[str, ObjectModel],
+    handovers: dict[str, Handover],
+) -> Report:
+    lines = about_classes(model, scans, earlier, handovers) if model else []
     lines += [f"{name}: refused: {error}" for name, error in refusals.items()]
     rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group]
     sheet = np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]) if rows else np.zeros((0, 0, 3), np.uint8)
     pictures = {name: error.picture for name, error in refusals.items() if isinstance(error, SeveralObjects)}
-    return Report("\n".join(lines), sheet, {name: str(error) for name, error in refusals.items()}, pictures)
+    return Report("\n".join(lines), sheet, {name: str(error) for name, error in refusals.items()}, pictures, handovers)
 
 
-def about_classes(model: Model, scans: dict[str, list[Scan]]) -> list[str]:
+def about_classes(
+    model: Model, scans: dict[str, list[Scan]], earlier: dict[str, ObjectModel], handovers: dict[str, Handover]
+) -> list[str]:
     views, looks = {}, {}
     for label, taught in enumerate(model.classes):
         if gallery := model.shared.get("gallery"):
@@ -74,6 +85,8 @@ def about_classes(model: Model, scans: dict[str, list[Scan]]) -> list[str]:
         facts = [f"verdict: {taught.verdict}", *(f"doubt: {doubt}" for doubt in taught.doubts or ())]
         facts += [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
         facts += [line for scan in scans[taught.name] for line in about_recording(scan)]
+        if taught.name in earlier:
+            facts += about_inheritance(taught, earlier[taught.name], handovers.get(taught.name))
         lines += [f"{taught.name}: {len(own)} views; {', '.join(taught.facts())}", *(f"  {fact}" for fact in facts)]
     return lines
 

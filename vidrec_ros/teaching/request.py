@@ -16,21 +16,21 @@ MAX_CLASSES = 500
 
 
 def recordings_of(
-    data: Path | str | Mapping[str, Sequence[Path | str]], kept: list[ObjectModel]
+    data: Path | str | Mapping[str, Sequence[Path | str]], kept: list[ObjectModel], replacing: bool
 ) -> dict[str, list[Path]]:
     found = data if isinstance(data, Mapping) else find_recordings(data)
     recordings = {name: list(map(Path, paths)) for name, paths in found.items()}
-    if not recordings or len(recordings) + len(kept) > MAX_CLASSES:
-        raise VidrecError(
-            f"a model holds from 1 to {MAX_CLASSES} classes; this would have {len(recordings) + len(kept)}"
-        )
+    known = {taught.name for taught in kept}
+    count = len(known.union(recordings))
+    if not recordings or count > MAX_CLASSES:
+        raise VidrecError(f"a model holds from 1 to {MAX_CLASSES} classes; this would have {count}")
     for name, paths in recordings.items():
         if not (name.strip() and paths):
             raise VidrecError(f"class {name!r} needs a name and at least one recording")
-        if any(taught.name == name for taught in kept):
+        if name in known and not replacing:
             raise VidrecError(
                 f"{paths[0].parent}: the model already has the class {name!r}; "
-                "take it out with `vidrec remove`, then add it with all its recordings"
+                "to teach it anew, give all its recordings and --replace, or replace in the goal"
             )
     return recordings
 

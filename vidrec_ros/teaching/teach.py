@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +14,7 @@ import numpy as np
 from vidrec_ros.errors import Cancelled, NoWeights, VidrecError
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import Arrays, Box, about_z
+from vidrec_ros.objects.handover import Handover
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.symmetry import Symmetry, as_vector
 from vidrec_ros.objects.views import pack_views
@@ -21,6 +23,7 @@ from vidrec_ros.settings import SourceSettings, TeachSettings
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import fit_gallery
 from vidrec_ros.teaching.fusing import class_shape
+from vidrec_ros.teaching.inheritance import Inheritance
 from vidrec_ros.teaching.masks.by_contrast import masks_by_contrast
 from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
@@ -43,6 +46,8 @@ def teach(
     source: SourceSettings = SourceSettings(),
     weights: Path | None = None,
     base: Model | None = None,
+    replace: bool = False,
+    earlier: Model | None = None,
     boxes: Mapping[str, Mapping[int, Box]] | None = None,
     choices: Mapping[str, int] | None = None,
     jobs: int = 1,
@@ -50,10 +55,14 @@ def teach(
 ) -> tuple[Model, Report]:
     """Teach from `DATA/<class>/<recording>`, or from recordings by class. `base` keeps its classes and settings.
 
+    With `replace`, a class of `base` may be taught anew. It then keeps its object frame and its shown grasps, as does a
+    class of `earlier`, the model that this one is to replace.
+
     If a class is refused, the others are still taught, and `Refused` carries their model.
     """
     settings, kept = (base.settings, base.classes) if base else (settings, [])
-    recordings = recordings_of(data, kept)
+    recordings = recordings_of(data, kept, replace)
+    predecessors = {one.name: one for one in [*(earlier.classes if earlier else []), *kept]}
     pointers = pointers_of(recordings, boxes or {}, choices or {})
     about = {name: read_object_file(paths[0].parent) for name, paths in recordings.items()}
     shared, network, masker = _networks(settings, weights, base)
@@ -74,12 +83,17 @@ def teach(
 
     # Join each class's scans into its object model.
     whole = [name for name in scans if len(scans[name]) == len(recordings[name])]
-    joining = [(name, partial(_object_model, name, scans[name], about[name], settings, network)) for name in whole]
-    taught = [one for one in each(list(joining), until=0.75) if one]
+    join = partial(_object_model, settings, network)
+    joining = [(name, partial(join, name, scans[name], about[name], predecessors.get(name))) for name in whole]
+    joined = [pair for pair in each(list(joining), until=0.75) if pair]
+    taught = {one.name: one for one, _ in joined}
+    handovers = {one.name: handover for one, handover in joined if handover}
 
     # Fit what all classes share.
-    model = _assemble(settings, [*kept, *taught], shared, schedule) if taught else None
-    report = report_on(model, {one.name: scans[one.name] for one in taught}, dict(sorted(refusals.items())))
+    classes = {one.name: one for one in kept} | taught
+    model = _assemble(settings, list(classes.values()), shared, schedule) if taught else None
+    scans = {name: scans[name] for name in taught}
+    report = report_on(model, scans, dict(sorted(refusals.items())), predecessors, handovers)
     if refusals or model is None:
         raise Refused(model, report)
     return model, report
@@ -121,13 +135,27 @@ def _or_refusal(
 
 
 def _object_model(
-    name: str, scans: list[Scan], about: ObjectFile, settings: TeachSettings, network: Network | None, work: Work
-) -> ObjectModel:
+    settings: TeachSettings,
+    network: Network | None,
+    name: str,
+    scans: list[Scan],
+    about: ObjectFile,
+    earlier: ObjectModel | None,
+    work: Work,
+) -> tuple[ObjectModel, Handover | None]:
     instances = align(scans, network, work)
     for scan in scans:
         scan.reframe(about_z(-math.radians(about.front_azimuth_deg or 0)))
     shape = class_shape(scans, instances)
-    taught = ObjectModel(name, fit_class_parts(scans, settings, network), instances, grasps=about.grasps)
+    inheritance, change = earlier and Inheritance(earlier, scans, instances, network), np.eye(4)
+    if inheritance and shape and not (about.sets_axes or any(scan.labelled for scan in scans)):
+        change = inheritance.keep_frame(shape)
+        shape = shape.reframed(change)
+        for scan in scans:
+            scan.reframe(change)
+    taught = ObjectModel(
+        name, fit_class_parts(scans, settings, network), instances, declared_grasps=deepcopy(about.grasps)
+    )
     views, size, scale = select_views(scans, instances, shape)
     if settings.finder == "search":
         taught.parts["views"] = pack_views(views)
@@ -144,7 +172,9 @@ def _object_model(
         taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
         taught.resting_poses = resting_poses(taught.mesh)
     about.check_grasps(taught.size)
-    return taught
+    handover = inheritance.handover(taught, change) if inheritance else None
+    taught.grasps = handover.grasps_with(about.grasps) if handover else dict(about.grasps)
+    return taught, handover
 
 
 def _assemble(

@@ -12,7 +12,7 @@ from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import Array, Box, Pose, about_z, changes_from, invert, retract, turn_between, unit
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of
 from vidrec_ros.recognition.gallery import to_crop_size
-from vidrec_ros.recognition.refinement.optimiser import settle
+from vidrec_ros.recognition.refinement.optimiser import Fit, settle
 from vidrec_ros.teaching.appearance.backgrounds import blend
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.scan import Scan
@@ -64,14 +64,29 @@ def align(scans: list[Scan], network: Network | None, work: Work) -> int:
     return instances + len(scans) - len(solid)
 
 
+def fit_to(old: list[View], new: list[View], likeness: Array) -> list[Fit]:
+    """Each new view to the old ones' geometry, from the old view that looks most like it."""
+    directions = directions_of(old)
+    return [
+        settle(view.as_frame(), old[start].pose_in(view.virtual), old, directions, rough=True)[1]
+        for view, start in zip(new, likeness.argmax(1), strict=True)
+    ]
+
+
+def fits_well(fit: Fit) -> bool:
+    return fit.texture > 0.6 and fit.outline > 0.2 and has_same_colours(fit)
+
+
+def has_same_colours(fit: Fit) -> bool:
+    return math.hypot(fit.shown.warmth / 2, fit.shown.tint) < 0.2
+
+
 def same_object(old: Scan, new: Scan, likeness: Array) -> Pose | None:
     """old_from_new, if enough of the new views fit the old ones' geometry and agree on it."""
-    directions, votes = directions_of(old.views), []
-    for probe in spread_out(directions_of(new.views), PROBES, 0):
-        view, start = new.views[probe], old.views[likeness[probe].argmax()]
-        _, fit = settle(view.as_frame(), start.pose_in(view.virtual), old.views, directions, rough=True)
-        if fit.texture > 0.6 and fit.outline > 0.2 and math.hypot(fit.shown.warmth / 2, fit.shown.tint) < 0.2:
-            votes.append(invert(fit.pose) @ view.pose)
+    numbers = spread_out(directions_of(new.views), PROBES, 0)
+    probes = [new.views[number] for number in numbers]
+    fits = zip(probes, fit_to(old.views, probes, likeness[numbers]), strict=True)
+    votes = [invert(fit.pose) @ view.pose for view, fit in fits if fits_well(fit)]
     radius = old.views[0].radius
 
     def agreeing(vote: Pose) -> list[Pose]:
