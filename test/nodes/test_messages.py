@@ -76,6 +76,18 @@ def test_pose_keeps_to_one_object_until_it_is_lost():
     assert follower.pose(answer(9, MUG), "can") is None
 
 
+@pytest.mark.parametrize("other_class", ["mug", "can"])
+def test_after_a_model_swap_pose_waits_for_its_object_whichever_id_it_gets(other_class):
+    follower, mug = Follower(), replace(MUG, size=np.full(3, 0.1))
+    assert follower.pose(answer(1, mug), "", np.eye(4)).pose.position.x == 0.1
+    follower.restart()
+    camera = rigid(np.eye(3), (0.2, 0, 0))  # it has moved, so that the other object seems to be in the old place
+    other, again = replace(mug, class_name=other_class, confidence=0.99), replace(moved(mug, -0.1), track_id=2)
+    frames = {4: [], 5: [other], 5.5: [other, again], 5.6: [other], 6.2: [other]}
+    poses = [follower.pose(answer(time, *objects), "", camera) for time, objects in frames.items()]
+    assert [pose and pose.pose.position.x for pose in poses] == [None, None, -0.1, None, 0.1]
+
+
 def test_a_steady_pose_needs_an_unbroken_run_that_agrees():
     steadiness = Steadiness(Locate.Goal(frames=3), ["mug"])
     xs = [0.1, 0.1, None, 0.1, 0.1, 0.2, 0.2, 0.201]

@@ -12,6 +12,7 @@ import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from nodes.camera import Camera, blacken, link
+from rclpy.action import ActionClient
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -240,6 +241,49 @@ def test_a_shown_grasp_is_saved_in_the_model(shared_rig, live, camera):
     shutil.copy(live.path, live.path.with_name("newer")).replace(live.path)
     shared_rig.until(lambda: "has changed since it was loaded" in save().message)
     assert shared_rig.call(LoadModel, "load_model", path="model.vidrec").success
+
+
+def test_with_two_callers_a_grasp_goes_to_the_object_that_is_named_or_to_none(shared_rig, live, camera):
+    def save(tool=MUG.pose, **which):
+        def hold_the_gripper():
+            camera.tf.publish(link("base_link", "gripper", tool, camera.now_ns()))
+
+        shared_rig.within(0.2, hold_the_gripper)
+        return shared_rig.call(SaveGrasp, "save_grasp", hold_the_gripper, name="rim", tool_frame="gripper", **which)
+
+    handles = [shared_rig.send(Locate, "locate", class_name=name, timeout=60.0) for name in ("mug", "carton")]
+    found = [shared_rig.result(handle.get_result_async(), camera.step).result.object for handle in handles]
+    before = live.path.read_bytes()
+    assert "may be meant; say which" in save().message
+    assert "no such object is located" in save(class_name="can").message
+    assert "bring the tool to the mug" in save(rigid(np.eye(3), (60, 0, 0)), class_name="mug").message
+    assert live.path.read_bytes() == before
+    for which in ({"class_name": "mug"}, {"track_id": found[0].track_id}):
+        response = save(**which)
+        assert (response.success, response.class_name) == (True, "mug")
+        assert_near(pose_from(response.pose), np.eye(4))
+
+    locate(shared_rig, camera.step, class_name="mug")
+    assert save().class_name == "mug"
+    second_caller = ActionClient(shared_rig.node, Locate, "locate")
+    between = rigid(np.eye(3), 0.6 * MUG.pose[:3, 3] + 0.4 * CARTON.pose[:3, 3])
+    shared_rig.until(lambda: locate(shared_rig, camera.step, class_name="mug") and not save(between).success)
+    second_caller.destroy()
+
+
+def test_after_a_model_swap_pose_keeps_to_its_object_and_no_id_is_used_again(shared_rig, camera):
+    poses = shared_rig.listen(PoseStamped, "pose")
+    for name, placed in (("mug", MUG), ("carton", CARTON)):
+        assert shared_rig.set("recognizer", pose_class=name).successful
+        asked_ns = camera.now_ns()
+        shared_rig.until(lambda since=asked_ns: poses and stamp_of(poses[-1]) > since, camera.step)
+        assert shared_rig.set("recognizer", pose_class="").successful
+        ids = {found.track_id for found in camera.until(both_graspable).objects}
+        assert shared_rig.call(LoadModel, "load_model", path="model.vidrec").success
+        poses.clear()
+        assert ids.isdisjoint(found.track_id for found in camera.until(both_graspable).objects)
+        assert_near(pose_from(shared_rig.until(lambda: poses, camera.step)[-1].pose), placed.pose)
+    assert shared_rig.set("recognizer", pose_class="carton").successful
 
 
 def test_locate_goes_on_when_sim_time_goes_back(shared_rig, camera):

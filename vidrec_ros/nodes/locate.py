@@ -1,10 +1,9 @@
-"""The `locate` action, and the service that saves a grasp relative to its last result."""
+"""The `locate` action, and the service that saves a grasp relative to one of its results."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
@@ -14,8 +13,9 @@ from rclpy.task import Future
 from vidrec_ros.action import Locate
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose
-from vidrec_ros.geometry import Pose, invert
+from vidrec_ros.geometry import invert
 from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.located import Located, Results
 from vidrec_ros.nodes.messages import header_at, object_message, pose_message
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
@@ -34,22 +34,16 @@ class Request:
     frame_id: str  # empty: the camera's
     steadiness: Steadiness
     since_ns: int
-    deadline: float
+    asked_at: float
     result: Future
     told: int = -1  # the reason that feedback last gave
-
-
-class Located(NamedTuple):
-    class_name: str
-    fixed_frame: str
-    fixed_from_object: Pose
 
 
 class Locator:
     def __init__(self, node: CameraNode, transforms: Transforms, models: ModelFile) -> None:
         self._node, self._transforms, self._models = node, transforms, models
         self._requests: list[Request] = []
-        self._last: Located | None = None
+        self._results = Results()
         self._server = ActionServer(
             node,
             Locate,
@@ -70,8 +64,8 @@ class Locator:
             request.steadiness.restart()
 
     def forget(self) -> None:
-        """The last result no longer says where an object is."""
-        self._last = None
+        """The results so far no longer say where an object is."""
+        self._results.end()
 
     def observe(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str, why_uncalibrated: str) -> None:
         for request in list(self._requests):
@@ -91,15 +85,23 @@ class Locator:
                 result.header = header_at(frame.stamp_ns, frame_id)
                 result.object = object_message(found, result_from_camera, self._models.grasps(found.class_name))
                 self._finish(request, result)
-                if frame.fixed_from_camera is not None:
-                    self._last = Located(found.class_name, fixed_frame, frame.fixed_from_camera @ found.pose)
+                self._remember(request, found, frame, fixed_frame)
+
+    def _remember(self, request: Request, found: ObjectPose, frame: Frame, fixed_frame: str) -> None:
+        if frame.fixed_from_camera is None or found.size is None:
+            self._results.end(found.class_name)
+            return
+        place = fixed_frame, frame.fixed_from_camera @ found.pose, float(min(found.size))
+        located = Located(found.class_name, found.track_id, *place, request.asked_at, time.monotonic())
+        clients = self._node.count_subscribers(f"{self._node.resolve_topic_name('locate')}/_action/feedback")
+        self._results.add(located, clients)
 
     def check(self) -> None:
         for request in list(self._requests):
             reason, message = self._obstacle() or request.steadiness.why_not
             if request.handle.is_cancel_requested:
                 self._finish(request, Locate.Result(reason=Reason.CANCELLED, message="cancelled"))
-            elif time.monotonic() > request.deadline:
+            elif time.monotonic() > request.asked_at + request.handle.request.timeout:
                 self._finish(request, Locate.Result(reason=reason, message=message))
             elif reason != request.told:
                 request.told = reason
@@ -128,7 +130,7 @@ class Locator:
         return result
 
     def _open(self, handle: ServerGoalHandle) -> Locate.Result | Future:
-        self.forget()
+        self._results.asked_again()
         goal = handle.request
         if (obstacle := self._obstacle()) and obstacle[0] == Reason.NOT_READY:
             return Locate.Result(reason=Reason.NOT_READY, message=obstacle[1])
@@ -139,22 +141,23 @@ class Locator:
         except VidrecError as error:
             return Locate.Result(reason=Reason.BAD_REQUEST, message=str(error))
         frame_id = frame_name(goal.frame_id or self._node.parameters[LiveSettings].target_frame)
-        now_ns, deadline = self._node.get_clock().now().nanoseconds, time.monotonic() + goal.timeout
-        self._requests.append(Request(handle, frame_id, steadiness, now_ns, deadline, waking_future(self._node)))
+        now_ns, asked_at = self._node.get_clock().now().nanoseconds, time.monotonic()
+        self._requests.append(Request(handle, frame_id, steadiness, now_ns, asked_at, waking_future(self._node)))
         return self._requests[-1].result
 
     def _finish(self, request: Request, result: Locate.Result) -> None:
-        self.forget()
+        if not result.success:
+            self._results.end(request.handle.request.class_name)
         self._requests.remove(request)
         request.result.set_result(result)
 
     def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
-        if (last := self._last) is None:
-            return SaveGrasp.Response(message="first call locate, until it finds the object while the camera has TF")
         try:
+            last = self._results.newest(request.class_name, request.track_id)
             self._transforms.update()
             now_ns = self._node.get_clock().now().nanoseconds
             fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
+            self._results.check_meant(request.class_name, request.track_id, fixed_from_tool)
             grasp = invert(last.fixed_from_object) @ fixed_from_tool
             self._models.save_grasp(last.class_name, request.name, grasp)
         except (VidrecError, OSError) as error:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from itertools import chain
+from typing import NamedTuple
+
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped, Vector3
 from rclpy.node import Node
@@ -13,12 +17,15 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vidrec_ros.drawing import annotate
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
+from vidrec_ros.geometry import Array, Pose, transform
+from vidrec_ros.msg import ObjectPose as ObjectPoseMessage
 from vidrec_ros.msg import ObjectPoseArray
-from vidrec_ros.nodes.messages import header_at, image_message, transform_message
+from vidrec_ros.nodes.messages import header_at, image_message, pose_from, transform_message
 from vidrec_ros.nodes.transforms import own_prefix
 from vidrec_ros.tf.buffer import stamp_of
 
 LOST_AFTER_NS = 500_000_000  # `pose` stays with a hidden object for this long
+SEARCH_NS = 2_000_000_000  # and for this long when every object has to be found anew
 GRASPABLE, DOUBTFUL = ColorRGBA(r=0.1, g=0.8, b=0.3, a=0.4), ColorRGBA(r=1.0, g=0.6, b=0.1, a=0.4)
 WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
 
@@ -32,12 +39,12 @@ class Outputs:
         self._tf = node.create_publisher(TFMessage, "/tf", 100)
         self._markers = node.create_publisher(MarkerArray, "markers", 10)
         self._debug_image = node.create_publisher(Image, "debug_image", 1)
-        self._follower = Follower()
+        self.follower = Follower()
 
-    def publish(self, message: ObjectPoseArray, pose_class: str) -> None:
+    def publish(self, message: ObjectPoseArray, pose_class: str, fixed_from_target: Pose | None) -> None:
         self._objects.publish(message)
         header, graspable = message.header, [found for found in message.objects if found.graspable]
-        if pose := self._follower.pose(message, pose_class):
+        if pose := self.follower.pose(message, pose_class, fixed_from_target):
             self._pose.publish(pose)
         if graspable and header.frame_id:
             links = [
@@ -60,17 +67,56 @@ class Follower:
     """Chooses the object on `pose`, and keeps to it until it is lost: an arm must not be sent back and forth."""
 
     def __init__(self) -> None:
-        self._track_id, self._seen_ns = -1, 0
+        self._followed: Followed | None = None
+        self._seen_ns, self._patience_ns, self._restarted = 0, LOST_AFTER_NS, False
 
-    def pose(self, message: ObjectPoseArray, class_name: str) -> PoseStamped | None:
-        wanted = {found.track_id: found for found in message.objects if class_name in ("", found.class_name)}
-        if self._track_id not in wanted and not 0 <= stamp_of(message) - self._seen_ns <= LOST_AFTER_NS:
-            graspable = [found for found in wanted.values() if found.graspable]
-            self._track_id = max(graspable, key=lambda found: found.confidence).track_id if graspable else -1
-        if (found := wanted.get(self._track_id)) is None:
+    def restart(self) -> None:
+        """The ids so far mean nothing any more, so the object must be known by its class and its place."""
+        self._followed = self._followed and self._followed._replace(track_id=None)
+        self._restarted = True
+
+    def pose(
+        self, message: ObjectPoseArray, class_name: str, fixed_from_target: Pose | None = None
+    ) -> PoseStamped | None:
+        if self._restarted:  # the wait begins now, however long a model took to load
+            self._seen_ns, self._patience_ns, self._restarted = stamp_of(message), SEARCH_NS, False
+        wanted = [found for found in message.objects if class_name in ("", found.class_name)]
+        found = self._followed and self._followed.among(wanted, fixed_from_target)
+        if not (found or (self._followed and 0 <= stamp_of(message) - self._seen_ns <= self._patience_ns)):
+            self._followed = None
+            found = max(
+                (found for found in wanted if found.graspable), key=lambda found: found.confidence, default=None
+            )
+        if not found:
             return None
-        self._seen_ns = stamp_of(message)
-        return PoseStamped(header=message.header, pose=found.pose.pose) if found.graspable else None
+        self._seen_ns, self._patience_ns = stamp_of(message), LOST_AFTER_NS
+        if self._followed and not found.graspable:  # its pose is no guide to its place
+            self._followed = self._followed._replace(track_id=found.track_id)
+            return None
+        self._followed = Followed(found.track_id, found.class_name, _place(found, fixed_from_target))
+        return PoseStamped(header=message.header, pose=found.pose.pose)
+
+
+class Followed(NamedTuple):
+    track_id: int | None
+    class_name: str
+    place: Array
+
+    def among(self, objects: list[ObjectPoseMessage], fixed_from_target: Pose | None) -> ObjectPoseMessage | None:
+        alike = [found for found in objects if found.class_name == self.class_name]
+        same_id = (found for found in alike if found.track_id == self.track_id)
+        same_place = (found for found in alike if found.has_pose and self._lies_in(found, fixed_from_target))
+        return next(chain(same_id, same_place), None)
+
+    def _lies_in(self, found: ObjectPoseMessage, fixed_from_target: Pose | None) -> bool:
+        radius = min(found.size.x, found.size.y, found.size.z) / 2
+        return math.dist(self.place, _place(found, fixed_from_target)) <= radius
+
+
+def _place(found: ObjectPoseMessage, fixed_from_target: Pose | None) -> Array:
+    """In the fixed frame, if there is one: the camera may move while a model loads."""
+    position = pose_from(found.pose.pose)[:3, 3]
+    return position if fixed_from_target is None else transform(fixed_from_target, position)
 
 
 def detections_message(message: ObjectPoseArray) -> Detection3DArray:

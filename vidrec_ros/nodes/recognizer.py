@@ -18,7 +18,7 @@ from vision_msgs.msg import Detection2DArray
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
-from vidrec_ros.geometry import Box, Camera, Pose
+from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.health import ERROR, OK, WARN
@@ -29,6 +29,7 @@ from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
 from vidrec_ros.nodes.process import run
+from vidrec_ros.nodes.track_ids import TrackIds
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
 from vidrec_ros.objects.model import Model
@@ -54,6 +55,7 @@ class RecognizerNode(CameraNode):
         # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
         self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
         self._core: Recognizer | None = None
+        self._track_ids = TrackIds()
         self._run_id: int | None = None
         self._info: CameraInfo | None = None
         self._boxes: deque[Detection2DArray] = deque(maxlen=10)
@@ -92,10 +94,12 @@ class RecognizerNode(CameraNode):
             self._take_up(self._models.model)
         if names - {"pose_class", "tf_timeout", "target_frame"}:
             self.restart()
+            self._outputs.follower.restart()
 
     def restart(self) -> None:
         self._tracker = Tracker(self.parameters[TrackerSettings])
         self._locator.restart()
+        self._track_ids.restart()
         if self._core:
             self._core.reset()
 
@@ -130,9 +134,9 @@ class RecognizerNode(CameraNode):
         camera, why_uncalibrated = self._camera(frame)
         fixed_frame, fixed_from_camera = self._camera_pose(frame)
         frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera)
-        objects = self._core.process(frame, tracks, self._hints(frame))
+        objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
-        self._outputs.publish(self._objects_message(frame, objects), self.parameters[LiveSettings].pose_class)
+        self._publish(frame, objects)
         self._locator.observe(frame, objects, fixed_frame, why_uncalibrated)
         self._outputs.draw(frame, objects, tracks)
         if (stray := max((found.tf_disagreement or 0 for found in objects), default=0)) > MAX_TF_DISAGREEMENT:
@@ -207,17 +211,21 @@ class RecognizerNode(CameraNode):
             newest = self._boxes.popleft()
         return hints_from(newest, frame) if newest and frame.stamp_ns - stamp_of(newest) <= HINT_AGE_NS else []
 
-    def _objects_message(self, frame: Frame, objects: list[ObjectPose]) -> ObjectPoseArray:
+    def _publish(self, frame: Frame, objects: list[ObjectPose]) -> None:
         target, target_from_camera = frame_name(self.parameters[LiveSettings].target_frame) or frame.frame_id, None
         try:
             target_from_camera = self._transforms.buffer.lookup(target, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
             self.health.report("target", f"metric poses are withheld: {error}")
-        return ObjectPoseArray(
+        message = ObjectPoseArray(
             header=header_at(frame.stamp_ns, target),
             camera_frame=frame.frame_id,
             objects=[object_message(it, target_from_camera, self._models.grasps(it.class_name)) for it in objects],
         )
+        fixed_from_target = None
+        if frame.fixed_from_camera is not None and target_from_camera is not None:
+            fixed_from_target = frame.fixed_from_camera @ invert(target_from_camera)
+        self._outputs.publish(message, self.parameters[LiveSettings].pose_class, fixed_from_target)
 
     def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
         (result,) = self.set_parameters([Parameter("model", value=request.path)])
