@@ -73,7 +73,7 @@ def fit_to(old: list[View], new: list[View], likeness: Array) -> list[Fit]:
     ]
 
 
-def fits_well(fit: Fit) -> bool:
+def _fits_well(fit: Fit) -> bool:
     return fit.texture > 0.6 and fit.outline > 0.2 and has_same_colours(fit)
 
 
@@ -86,7 +86,7 @@ def same_object(old: Scan, new: Scan, likeness: Array) -> Pose | None:
     numbers = spread_out(directions_of(new.views), PROBES, 0)
     probes = [new.views[number] for number in numbers]
     fits = zip(probes, fit_to(old.views, probes, likeness[numbers]), strict=True)
-    votes = [invert(fit.pose) @ view.pose for view, fit in fits if fits_well(fit)]
+    votes = [invert(fit.pose) @ view.pose for view, fit in fits if _fits_well(fit)]
     radius = old.views[0].radius
 
     def agreeing(vote: Pose) -> list[Pose]:

@@ -25,7 +25,6 @@ from vidrec_ros.teaching.poses.alignment import (
     SAME_TURN,
     describe_views,
     fit_to,
-    fits_well,
     has_same_colours,
 )
 from vidrec_ros.teaching.poses.paths import spread_out
@@ -34,11 +33,10 @@ from vidrec_ros.virtual_camera import sample
 TRIAL_PROBES = 10
 COMPARABLE = math.radians(25)  # between a new view and the nearest earlier one
 MIN_SUPPORT = 0.5  # of the comparable views
-PLAIN_OUTLINE = 0.35  # enough without texture, which on a plain object is only the room's light
+GOOD_FIT = 0.6  # texture and outline together: a plain object has little of the one, and one in clutter of the other
 OTHER_SHAPE = 0.05  # by which a rival's masks overlap less
 OTHER_PRINT = 0.4  # of the texture's correlation
 EDGE, PRINTED = 12, 0.2  # grey levels between neighbours, and the share of an object's pixels that have such a step
-DEPTH_WEIGHT = 0.3  # a fit knows its distance less well than its direction
 MAX_MISS = 0.04  # of the object's radius
 
 
@@ -64,6 +62,10 @@ class Trial(NamedTuple):
     support: float  # their share
     overlap: float  # of the masks
     texture: float
+
+    @property
+    def turn(self) -> Pose:
+        return _mean_turn(self.matches)
 
 
 class EarlierFrame:
@@ -105,9 +107,9 @@ class Member:
         guesses = self._guesses(_good(probes, fit_to(self._views, probes, likeness)))
         trials = [trial for guess in guesses if (trial := self._trial(guess, probes, TRIAL_PROBES))]
         for best in sorted(trials, key=lambda trial: -trial.support):
-            rivals = [trial for trial in trials if self._are_distinct(trial.matches[0].turn, best.matches[0].turn)]
+            rivals = [trial for trial in trials if self._are_distinct(trial.turn, best.turn)]
             if all(self._rules_out(best, rival) for rival in rivals):
-                final = self._trial(best.matches[0].turn, probes, PROBES)
+                final = self._trial(best.turn, probes, PROBES)
                 return _alignment(final.matches) if final and final.support >= MIN_SUPPORT else None
         return None
 
@@ -121,7 +123,7 @@ class Member:
         """The turn with most votes, those that nearly keep the shape from there, and the others that have votes."""
         if not (leading := self._agreeing(votes)):
             return []
-        guesses = [leading[0].turn]
+        guesses = [_mean_turn(leading)]
         for turn in [*(guesses[0] @ twin for twin in find_near_symmetries(self._views)), *(one.turn for one in votes)]:
             if all(self._are_distinct(turn, guess) for guess in guesses):
                 guesses.append(turn)
@@ -161,8 +163,12 @@ def _good(views: list[View], fits: list[Fit]) -> list[Match]:
     return [
         Match(view, fit.pose)
         for view, fit in zip(views, fits, strict=True)
-        if fits_well(fit) or (fit.outline > PLAIN_OUTLINE and has_same_colours(fit))
+        if fit.texture + fit.outline > GOOD_FIT and has_same_colours(fit)
     ]
+
+
+def _mean_turn(matches: list[Match]) -> Pose:
+    return rigid(Rotation.from_matrix([match.turn[:3, :3] for match in matches]).mean().as_matrix())
 
 
 def _overlap(old: View, match: Match) -> float:
@@ -180,8 +186,8 @@ def _edge_share(view: View) -> float:
 
 def _alignment(matches: list[Match]) -> Alignment | None:
     """An object of another size fits by seeming nearer, so the scale is solved for along with the origin."""
-    turn = Rotation.from_matrix([match.turn[:3, :3].T for match in matches]).mean().as_matrix()
-    weights = np.array([1, 1, DEPTH_WEIGHT])
+    turn = _mean_turn(matches)[:3, :3].T
+    weights = np.array([1, 1, matches[0].view.spread])  # the smaller it looks, the less a fit knows its distance
     equations = np.vstack([match.view.pose[:3] * weights[:, None] for match in matches])
     origins = np.concatenate([match.pose[:3, 3] * weights for match in matches])
     solution = np.linalg.lstsq(equations, origins, rcond=None)[0]
