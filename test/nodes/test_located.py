@@ -45,6 +45,8 @@ MUG, CARTON, OTHER_MUG = ("mug", 0, 0.0), ("carton", 1, 0.3), ("mug", 2, 0.3)
         (located(MUG, OTHER_MUG), 0.3, {"track_id": 0}, 0),
         (located(MUG, OTHER_MUG), 0.1, {"class_name": "carton", "track_id": 0}, None),
         (located(MUG, ("mug", 5, 0.01), lasting=2), -0.1, {}, 5),
+        (located(MUG, ("carton", 1, 0.05)), -0.1, {}, 1),
+        (located(MUG, ("carton", 1, 0.1)), -0.1, {}, None),
         (located(MUG, ("mug", 0, 0.3)), 0.1, {}, 0),
     ],
 )

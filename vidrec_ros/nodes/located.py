@@ -12,6 +12,7 @@ from vidrec_ros.geometry import Pose
 MAX_RESULTS = 100
 RIVAL_SECONDS = 1800.0  # for which another caller may still be bringing the tool to its object
 CLEARLY_NEARER = 2.0
+OVERLAP = 0.4  # of two widths together; objects that touch are at least half apart
 FIRST_LOCATE = "first call locate, until it finds the object while the camera has TF"
 
 
@@ -29,10 +30,15 @@ class Located:
     def distance_to(self, pose: Pose) -> float:
         return math.dist(self.fixed_from_object[:3, 3], pose[:3, 3])
 
-    def is_same_object(self, other: Located) -> bool:
-        """An object that was lost for a while comes back with another id."""
-        is_there = self.distance_to(other.fixed_from_object) < max(self.width, other.width) / 2
-        return self.class_name == other.class_name and (self.track_id == other.track_id or is_there)
+    def was_open_with(self, earlier: Located) -> bool:
+        return earlier.found_at >= self.asked_at
+
+    def supersedes(self, earlier: Located) -> bool:
+        """It is the same object, perhaps with a new id after it was lost, or another that was put in its place."""
+        is_there = self.distance_to(earlier.fixed_from_object) < OVERLAP * (self.width + earlier.width)
+        if self.class_name == earlier.class_name:
+            return is_there or self.track_id == earlier.track_id
+        return is_there and not self.was_open_with(earlier)
 
     def __str__(self) -> str:
         return f"the {self.class_name} with track_id {self.track_id}"
@@ -45,7 +51,7 @@ class Results:
         self._several_clients = False
 
     def add(self, new: Located, clients: int) -> None:
-        for old in [old for old in self._results if old.is_same_object(new)]:
+        for old in [old for old in self._results if new.supersedes(old)]:
             self._results.remove(old)
         self._results.append(new)
         self._newest_stands, self._several_clients = True, clients > 1
@@ -72,8 +78,7 @@ class Results:
         *others, newest = self._fitting(class_name, track_id)
         reach = newest.distance_to(fixed_from_tool) * (CLEARLY_NEARER if self._several_clients else 1.0)
         for other in (other for other in others if newest.found_at - other.found_at < RIVAL_SECONDS):
-            were_open_together = other.found_at >= newest.asked_at
-            if were_open_together or other.distance_to(fixed_from_tool) <= reach:
+            if newest.was_open_with(other) or other.distance_to(fixed_from_tool) <= reach:
                 raise VidrecError(f"either {newest} or {other} may be meant; say which, with class_name and track_id")
 
     def _fitting(self, class_name: str, track_id: int) -> list[Located]:

@@ -88,6 +88,8 @@ def about_inheritance(taught: ObjectModel, earlier: ObjectModel, handover: Hando
     carried = list(taught.shown_grasps)
     if handover is None:
         yield "no metric alignment with the earlier model was found, so its object frame may differ"
+        if taught.declared_grasps:
+            yield f"warning: check the declared grasps in this frame: {' '.join(taught.declared_grasps)}"
     elif _is_nothing(moved := handover.new_from_earlier):
         yield "keeps the earlier model's object frame"
     else:
