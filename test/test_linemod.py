@@ -39,7 +39,7 @@ def test_images_that_teach_are_not_scored_and_occluded_ones_never_teach(tmp_path
 
 def test_the_surest_answer_counts_and_a_miss_fails_everything(tmp_path):
     def answer(distance, confidence=0.9):
-        return ObjectPose(0, "cat_6", confidence, BOX, pose=at(distance))
+        return ObjectPose(0, "cat_6", confidence, BOX, pose=at(distance), withheld=None)
 
     recording = open_recording(scene(tmp_path / "scene", [6], [1, 1, 1, 0.05]))
     surface = linemod.read_surface(write_models(tmp_path / "models", {6: (0.1, 0.1, 0.1)}), 6)

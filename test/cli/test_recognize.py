@@ -29,7 +29,7 @@ def test_rows_hold_the_truth_and_do_not_depend_on_jobs(vidrec, model_path, carto
     assert rows == rows_of(tmp_path / "2.csv") == 3 * rows[: len(rows) // 3]
     last, truth = rows[-1], carton_truth[-1]
     assert list(last.values())[:5] == [f"{carton_bag}/", "29", "1700000000.966666667", "0", "carton"]
-    assert last["graspable"] == "1"
+    assert (last["graspable"], last["why_not"], last["second_class"]) == ("1", "", "")
     assert degrees_off(last, truth.viewpoint) < 8
     values = [float(last[column]) for column in POSE_COLUMNS]
     shift, turn = pose_error(pose_from_quaternion(values[:3], values[3:]), truth.pose)

@@ -15,7 +15,7 @@ from vidrec_ros.evaluation.replay import Replay
 from vidrec_ros.evaluation.runs import Evaluation
 from vidrec_ros.evaluation.surfaces import Surface
 from vidrec_ros.evaluation.truth import Truth, TruthFrame, classes_by_obj_id, read_truth
-from vidrec_ros.frame import ObjectPose
+from vidrec_ros.frame import Lack, ObjectPose, Withheld
 from vidrec_ros.geometry import Box, Viewpoint, invert, rigid
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.recordings import open_recording
@@ -28,7 +28,8 @@ MUG = Truth("mug", view(10, 60), HERE, view(10, 60).upright_camera(0.5))
 
 def answer(name="mug", box=HERE, azimuth=10, distance=0.5, confidence=0.9):
     seen = view(azimuth, 60)
-    return ObjectPose(0, name, confidence, box, viewpoint=seen, pose=seen.upright_camera(distance), size=np.ones(3))
+    pose = seen.upright_camera(distance)
+    return ObjectPose(0, name, confidence, box, viewpoint=seen, pose=pose, size=np.ones(3), withheld=None)
 
 
 @pytest.fixture
@@ -97,6 +98,7 @@ def test_figures_and_tables_of_known_answers(replay):
 
 
 CAN = replace(MUG, class_name="can")
+AMBIGUOUS = Withheld(Lack.AMBIGUOUS, "several poses fit")
 FAR = replace(MUG, box=THERE, pose=answer(distance=0.7).pose)
 
 
@@ -108,8 +110,8 @@ FAR = replace(MUG, box=THERE, pose=answer(distance=0.7).pose)
         ([MUG], [answer(azimuth=21)], 100, 0),
         ([CAN], [answer("can", azimuth=190)], 0, 100),
         ([MUG], [answer(), answer("can", THERE)], 50, 100),
-        ([MUG], [replace(answer(distance=0.6), accepted=False)], 0, 0),
-        ([MUG], [replace(answer(), accepted=False)], 0, 0),
+        ([MUG], [replace(answer(distance=0.6), withheld=AMBIGUOUS)], 0, 0),
+        ([MUG], [replace(answer(), withheld=AMBIGUOUS)], 0, 0),
         ([MUG, replace(FAR, hidden=True)], [answer(box=THERE, distance=0.7)], 0, 0),
         ([MUG, replace(FAR, hidden=True)], [answer(box=THERE, distance=0.8)], 100, 0),
         ([MUG, Truth("can", target=False)], [answer(), answer("can", THERE)], 0, 100),

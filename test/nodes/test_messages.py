@@ -14,16 +14,27 @@ from vidrec_ros.geometry import Box, Viewpoint, rigid, rotation_from_vector, rot
 from vidrec_ros.nodes.messages import header_at, object_message, pose_from, tracks_from, tracks_message
 from vidrec_ros.nodes.outputs import Follower, detections_message
 from vidrec_ros.nodes.steadiness import Steadiness
+from vidrec_ros.recognition.acceptance import judged
+from vidrec_ros.settings import RecognizerSettings
 
 FRAME = Frame(np.zeros((48, 64, 3), np.uint8), 5 * 10**9 + 7)
-MUG = ObjectPose(1, "mug", 0.9, Box(1, 2, 3, 4), viewpoint=Viewpoint(1, 1), pose=rigid(np.eye(3), (0.1, 0, 0.5)))
+SEEN = ObjectPose(1, "mug", 0.99, Box(1, 2, 3, 4), viewpoint=Viewpoint(1, 1), pose=rigid(np.eye(3), (0.1, 0, 0.5)))
+
+
+def mug_with(**changes):
+    return judged(replace(SEEN, **{"covariance": 1e-6 * np.eye(6)} | changes), FRAME, RecognizerSettings())
+
+
+MUG = mug_with()
 DOUBTFUL = {
-    "NOT_SEEN": [replace(MUG, accepted=False)],
-    "AMBIGUOUS": [replace(MUG, alternatives=(Viewpoint(2, 1),))],
-    "NO_METRIC_POSE": [
-        replace(MUG, distance_uncertain=True),
-        replace(MUG, pose=None),
-        replace(MUG, doubtful_class=True),
+    "NOT_SEEN": [mug_with(accepted=False), SEEN],
+    "AMBIGUOUS": [mug_with(alternatives=(Viewpoint(2, 1),)), mug_with(second_class="cup"), mug_with(confidence=0.85)],
+    "NO_METRIC_POSE": [mug_with(distance_uncertain=True), mug_with(pose=None), mug_with(doubtful_class=True)],
+    "CONTRADICTED": [mug_with(contradiction="it would be inside the table")],
+    "UNCERTAIN": [
+        mug_with(measured=False),
+        mug_with(covariance=np.diag([1e-6, 1e-6, 1e-4, 1e-6, 1e-6, 1e-6])),
+        mug_with(covariance=np.diag([1e-6] * 5 + [1e-2])),
     ],
 }
 
@@ -53,8 +64,9 @@ def test_what_is_not_known_is_flagged():
     message = object_message(replace(MUG, viewpoint=None), None, {"top": np.eye(4)})
     assert not (message.has_viewpoint or message.has_view_cluster or message.has_pose or message.graspable)
     assert not message.grasps
+    assert "target_frame" in message.why_not
     assert object_message(replace(MUG, view_cluster=0), np.eye(4), {}).has_view_cluster
-    assert object_message(MUG, np.eye(4), {}).pose.covariance[0] == -1
+    assert object_message(SEEN, np.eye(4), {}).pose.covariance[0] == -1
 
 
 @pytest.mark.parametrize(("reason", "found"), [(reason, it) for reason, group in DOUBTFUL.items() for it in group])
@@ -65,10 +77,17 @@ def test_a_doubtful_pose_cannot_move_an_arm(reason, found):
     assert not detections_message(message).detections
     assert steadiness.observe([found], np.eye(4), "") is None
     assert steadiness.why_not[0] == getattr(Locate.Result, reason)
+    assert message.objects[0].why_not == found.why_not != ""
+    assert found.why_not in steadiness.why_not[1]
+
+
+def test_grasps_grow_with_a_categorys_member():
+    [grasp] = object_message(mug_with(scale=1.5), np.eye(4), {"top": rigid(np.eye(3), (0, 0, 0.04))}).grasps
+    assert pose_from(grasp.pose)[:3, 3] == pytest.approx((0.1, 0, 0.56))
 
 
 def test_pose_keeps_to_one_object_until_it_is_lost():
-    follower, surer = Follower(), replace(moved(MUG, 0.3), track_id=2, confidence=0.99)
+    follower, surer = Follower(), replace(moved(MUG, 0.3), track_id=2, confidence=0.999)
     frames = [[MUG], [MUG, surer], [surer], [*DOUBTFUL["AMBIGUOUS"], surer], [MUG, surer], [surer], [MUG, surer]]
     times = [1.0, 1.1, 1.2, 1.3, 1.4, 2.0, 2.1]
     poses = [follower.pose(answer(time, *objects), "mug") for time, objects in zip(times, frames, strict=True)]

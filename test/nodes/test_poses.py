@@ -144,8 +144,25 @@ def test_disagreement_with_tf_is_reported_and_widens_the_covariance(shared_rig, 
     camera.until(lambda answer: both_graspable(answer) and deviation(answer) < 0.01)
     camera.with_tf = False
     assert "hand-eye" in shared_rig.says("recognizer", "disagree with TF", lambda: camera.step(sway)).message
-    assert camera.until(lambda answer: both_graspable(answer) and deviation(answer) > 0.01, sway)
+    answer = camera.until(lambda answer: len(answer.objects) == 2 and deviation(answer) > 0.01, sway)
+    assert not any(found.graspable for found in answer.objects if found.class_name == "carton")
     assert shared_rig.call(Trigger, "reset").success
+
+
+def test_frozen_tf_is_an_error_and_locate_says_so(shared_rig, camera):
+    held = camera.sent[camera.last_ns]
+
+    def freeze(image):
+        camera.sent[stamp_of(image)] = held
+        camera.send_tf(stamp_of(image))
+
+    camera.with_tf = False
+    status = shared_rig.says("recognizer", "TF stands still", lambda: camera.step(freeze))
+    assert status.level == status.ERROR
+    answer = camera.until(alter=freeze)
+    assert all("TF stands still" in found.why_not and not found.graspable for found in answer.objects)
+    result = locate(shared_rig, lambda: camera.step(freeze), timeout=1.0).result
+    assert (result.reason, "TF stands still" in result.message) == (Locate.Result.CONTRADICTED, True)
 
 
 def test_without_tf_poses_are_withheld_and_the_frame_does_not_change(shared_rig, camera):

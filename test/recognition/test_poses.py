@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import assert_placed, pairs, watch, worst
+from scenes import assert_placed, assert_safe, pairs, watch, worst
 
 from vidrec_ros import Recognizer, RecognizerSettings
 from vidrec_ros.geometry import about_z, rigid, rotation_from_vector, rotation_vector
@@ -105,9 +105,12 @@ def test_a_new_member_of_a_category_gets_its_distance_from_parallax_or_a_plane(c
     for truth, found in pairs(watch(Recognizer(cars_model), still), "car"):
         assert (found.distance_uncertain, found.graspable) == (True, False)
         assert found.viewpoint.angle_to(truth.viewpoint) < math.radians(15)
-    # Taken for the taught size, it would be 200 mm too near. 60 mm is twice the deviation that is reported.
-    on_table = Recognizer(cars_model, RecognizerSettings(support_plane=(0, 0, 2, 0)))
+    # Taken for the taught size, it would be 200 mm too near. Only a gripper that forgives much may take it.
+    forgiving = RecognizerSettings(grasp_tolerance_mm=60, grasp_tolerance_deg=25)
+    on_table = Recognizer(cars_model, replace(forgiving, support_plane=(0, 0, 2, 0)))
     assert_placed(pairs(watch(on_table, still), "car"), 15, 60)
     moving = replace(still, path=arc((30, 80), 55, 0.6), frames=25)
-    assert_placed(matched := pairs(watch(Recognizer(cars_model), moving), "car", start=22), 15, 60)
+    assert_safe(watch(Recognizer(cars_model, RecognizerSettings(support_plane=(0, 0, 1, 0))), moving))
+    assert_placed(matched := pairs(watch(Recognizer(cars_model, forgiving), moving), "car", start=22), 15, 60)
+    assert matched[-1][1].scale * cars_model.classes[0].size[0] == pytest.approx(matched[-1][1].size[0])
     assert matched[-1][1].size[0] == pytest.approx(large_car.size[0], rel=0.15)

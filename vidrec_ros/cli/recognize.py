@@ -26,7 +26,7 @@ from vidrec_ros.teaching.overwriting import check_no_frame_is_added, check_outpu
 COLUMNS = (
     *("recording", "frame", "stamp", "track_id", "class", "confidence"),
     *(*VIEW_COLUMNS, *BOX_COLUMNS, *POSE_COLUMNS),
-    *("accepted", "ambiguous", "view_cluster", "distance_uncertain", "graspable"),
+    *("accepted", "ambiguous", "view_cluster", "distance_uncertain", "graspable", "second_class", "why_not"),
 )
 
 
@@ -82,7 +82,7 @@ def _check_paths(args: Namespace, recordings: list[Path]) -> None:
 def _may_be_hand_made(labels: Path) -> bool:
     """An earlier output of this command that lies where labels would may be replaced."""
     with labels.open(errors="replace") as file:
-        return file.readline().rstrip() != ",".join(COLUMNS)
+        return not file.readline().startswith(",".join(COLUMNS[: COLUMNS.index("graspable")]))
 
 
 def _as_text(cell: str) -> str:
@@ -100,6 +100,8 @@ def _cells(found: ObjectPose) -> dict[str, object]:
         "view_cluster": found.view_cluster,
         "distance_uncertain": int(found.distance_uncertain),
         "graspable": int(found.graspable),
+        "second_class": _as_text(found.second_class or ""),
+        "why_not": found.why_not,
     }
     cells.update(zip(BOX_COLUMNS, (f"{value:.1f}" for value in found.box), strict=True))
     if found.viewpoint is not None:

@@ -22,6 +22,7 @@ from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.process import waking_future
 from vidrec_ros.nodes.steadiness import Reason, Steadiness
 from vidrec_ros.nodes.transforms import Transforms
+from vidrec_ros.objects.grasps import scaled_grasp
 from vidrec_ros.srv import SaveGrasp
 from vidrec_ros.tf.buffer import TransformError, frame_name
 
@@ -92,7 +93,7 @@ class Locator:
             self._results.end(found.class_name)
             return
         place = fixed_frame, frame.fixed_from_camera @ found.pose, float(min(found.size))
-        located = Located(found.class_name, found.track_id, *place, request.asked_at, time.monotonic())
+        located = Located(found.class_name, found.track_id, *place, request.asked_at, time.monotonic(), found.scale)
         clients = self._node.count_subscribers(f"{self._node.resolve_topic_name('locate')}/_action/feedback")
         self._results.add(located, clients)
 
@@ -158,7 +159,7 @@ class Locator:
             now_ns = self._node.get_clock().now().nanoseconds
             fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
             self._results.check_meant(request.class_name, request.track_id, fixed_from_tool)
-            grasp = invert(last.fixed_from_object) @ fixed_from_tool
+            grasp = scaled_grasp(invert(last.fixed_from_object) @ fixed_from_tool, 1 / last.scale)
             self._models.save_grasp(last.class_name, request.name, grasp)
         except (VidrecError, OSError) as error:
             return SaveGrasp.Response(message=str(error))

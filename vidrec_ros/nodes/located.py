@@ -25,6 +25,7 @@ class Located:
     width: float  # its smallest extent
     asked_at: float
     found_at: float
+    scale: float = 1.0  # of a category's member
     usable: bool = True
 
     def distance_to(self, pose: Pose) -> float:

@@ -16,7 +16,8 @@ from std_msgs.msg import Header
 from vidrec_ros import msg
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
-from vidrec_ros.geometry import Array, Box, Camera, Pose, pose_from_quaternion, quaternion_of, rigid
+from vidrec_ros.geometry import Array, Box, Camera, Pose, pose_from_quaternion, quaternion_of
+from vidrec_ros.objects.grasps import scaled_grasp
 
 MAX_HINTS = 20
 
@@ -76,7 +77,7 @@ def object_message(found: ObjectPose, target_from_camera: Pose | None, grasps: d
         message.size = _vector(Vector3, found.size)
     message.distance_uncertain, message.graspable = bool(found.distance_uncertain), bool(found.graspable)
     if found.graspable:
-        placed = {name: pose @ rigid(grasp[:3, :3], found.scale * grasp[:3, 3]) for name, grasp in grasps.items()}
+        placed = {name: pose @ scaled_grasp(grasp, found.scale) for name, grasp in grasps.items()}
         message.grasps = [msg.Grasp(name=name, pose=pose_message(grasp)) for name, grasp in placed.items()]
     return message
 

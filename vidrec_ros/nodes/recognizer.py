@@ -34,6 +34,7 @@ from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
 from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
+from vidrec_ros.recognition.tracks.pose_estimate import STRAY
 from vidrec_ros.recordings.camera_info import read_camera
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
 from vidrec_ros.srv import LoadModel
@@ -41,7 +42,6 @@ from vidrec_ros.tf.buffer import TransformError, frame_name, stamp_of
 from vidrec_ros.tracking.klt import Tracker
 
 HINT_AGE_NS = 500_000_000  # a detector's boxes come after their image, and still serve this much later
-MAX_TF_DISAGREEMENT = 0.01  # metres
 CORE_PARAMETERS = {"background_search", *(it.name for it in fields(RecognizerSettings) + fields(TrackerSettings))}
 
 
@@ -133,13 +133,16 @@ class RecognizerNode(CameraNode):
         tracks = self._tracks(frame, waiting.tracks)
         camera, why_uncalibrated = self._camera(frame)
         fixed_frame, fixed_from_camera = self._camera_pose(frame)
-        frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera)
+        is_fixed = bool(fixed_frame) and self._transforms.buffer.newest(fixed_frame, frame.frame_id) is None
+        frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera, camera_is_fixed=is_fixed)
         objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
         self._publish(frame, objects)
         self._locator.observe(frame, objects, fixed_frame, why_uncalibrated)
         self._outputs.draw(frame, objects, tracks)
-        if (stray := max((found.tf_disagreement or 0 for found in objects), default=0)) > MAX_TF_DISAGREEMENT:
+        if self._core.tf_fault:
+            self.health.report("frozen", f"no pose is graspable: {self._core.tf_fault}", ERROR)
+        if (stray := max((found.tf_disagreement or 0 for found in objects if not found.graspable), default=0)) > STRAY:
             advice = "check the hand-eye calibration and the stamps"
             self.health.report("disagreement", f"the images disagree with TF by {1000 * stray:.0f} mm; {advice}")
 

@@ -71,7 +71,7 @@ def _check_class_parts(taught: ObjectModel, settings: TeachSettings, lengths: Le
         "centre": settings.finder == "centre",
     }
     for name, layouts in layout.CLASS_PARTS.items():
-        if needs[name] or name in parts:
+        if needs.get(name) or name in parts:
             require(name in parts, f"{taught.name} lacks {name}")
             lengths = check_arrays(f"{taught.name}/{name}", parts[name], layouts, lengths)
     if views := parts.get("views"):

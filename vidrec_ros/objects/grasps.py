@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.geometry import Pose, turn_between
+from vidrec_ros.geometry import Pose, rigid, turn_between
 from vidrec_ros.objects.symmetry import Vector
 
 REACH = 1.0  # metres from an object to a tool frame: a long gripper's flange, some way back
@@ -18,6 +18,11 @@ def check_reach(name: str, object_from_tool: Pose, size: Vector | None) -> None:
     distance = math.hypot(*object_from_tool[:3, 3])
     if distance > limit or math.isnan(distance):
         raise VidrecError(f"grasp {name!r} is {distance:.3g} m from the object's origin, more than {limit:.2g} m")
+
+
+def scaled_grasp(object_from_tool: Pose, scale: float) -> Pose:
+    """The same grasp, on an object that is larger by this factor."""
+    return rigid(object_from_tool[:3, :3], scale * object_from_tool[:3, 3])
 
 
 def is_same_pose(a: Pose, b: Pose) -> bool:

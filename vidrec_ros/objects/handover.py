@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vidrec_ros.geometry import Pose, rigid
+from vidrec_ros.geometry import Pose
+from vidrec_ros.objects.grasps import scaled_grasp
 from vidrec_ros.objects.model import ObjectModel
 
 
@@ -17,8 +18,7 @@ class Handover:
     scale: float = 1.0  # of the earlier lengths, applied first: a category has its members' mean size
 
     def moved(self, grasp: Pose) -> Pose:
-        earlier_from_tool = np.asarray(grasp)
-        return self.new_from_earlier @ rigid(earlier_from_tool[:3, :3], self.scale * earlier_from_tool[:3, 3])
+        return self.new_from_earlier @ scaled_grasp(np.asarray(grasp), self.scale)
 
     def grasps_with(self, declared: dict[str, Pose]) -> dict[str, Pose]:
         """Of two grasps with one name the newer wins: the shown one, unless its declaration has changed since."""

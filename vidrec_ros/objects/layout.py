@@ -48,6 +48,7 @@ MESH = {
     "colours": octets("vertices", 3),
 }
 CLASS_PARTS = {
+    "support": {"points": floats("footings", 3)},
     "views": {
         "mask_bits": octets("views", VIEW_SIZE**2 // 8),
         "depth": floats("views", DEPTH_SIZE, DEPTH_SIZE),

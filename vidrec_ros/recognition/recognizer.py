@@ -43,6 +43,11 @@ class Recognizer:
         self._last: Frame | None = None
         self._elapsed_ns = 0
 
+    @property
+    def tf_fault(self) -> str:
+        """How the newest images and TF contradict each other; empty if they don't."""
+        return self._objects.scene.tf.fault if isinstance(self._objects, TrackManager) else ""
+
     def reset(self) -> None:
         """Forget all objects and trajectories."""
         for part in (self._tracker, self._objects, self._papers):

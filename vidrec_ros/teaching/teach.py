@@ -22,6 +22,7 @@ from vidrec_ros.papers import fit_class_parts, fit_shared_parts
 from vidrec_ros.settings import SourceSettings, TeachSettings
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import fit_gallery
+from vidrec_ros.teaching.footing import footing_of
 from vidrec_ros.teaching.fusing import class_shape
 from vidrec_ros.teaching.inheritance import Inheritance
 from vidrec_ros.teaching.masks.by_contrast import masks_by_contrast
@@ -171,6 +172,7 @@ def _object_model(
     if shape and size is not None:
         taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
         taught.resting_poses = resting_poses(taught.mesh)
+        taught.parts |= footing_of(scans)
     about.check_grasps(taught.size)
     handover = inheritance.handover(taught, change) if inheritance else None
     taught.grasps = handover.grasps_with(about.grasps) if handover else dict(about.grasps)

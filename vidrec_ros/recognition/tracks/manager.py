@@ -47,7 +47,7 @@ class TrackManager:
 
     def reset(self) -> None:
         self._search = Search(self._gallery, self._alone)
-        self._scene = Scene(self._settings.window, self._support, TfCheck())
+        self.scene = Scene(self._settings.window, self._support, TfCheck())
         self._objects: list[ObjectTrack] = []
         self._last: Moment | None = None
         self._searched: Moment | None = None
@@ -62,15 +62,18 @@ class TrackManager:
         if self._alone:
             self._objects = []
         else:
-            self._scene.tf.update(now, [one.hypothesis.box(frame) for one in self._seen()])
+            self.scene.tf.update(now, [one.hypothesis.box(frame) for one in self._seen()])
         if self._last:
             self._follow(self._last, now)
-        self._last = now
+        last, self._last, followed = self._last, now, self._seen()
         hints = [hint for hint in hints if hint.intersection(frame.bounds).area >= 1][:MAX_OBJECTS]
         for hint in hints:
             self._take_hint(frame, hint)
         if not (hints and self._alone):
             self._search_if_due(now)
+        if last and not self._alone:
+            for new in (one for one in self._seen() if one not in followed):
+                new.look_back(now, last)
         return [one.report(frame) for one in self._seen()]
 
     def _seen(self) -> list[ObjectTrack]:
@@ -153,7 +156,7 @@ class TrackManager:
         if same and same.hypothesis.box(frame).iou(box) > 0.1:
             same.take(hypothesis, frame)
         elif len(self._seen()) < MAX_OBJECTS:
-            self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self._scene))
+            self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self.scene))
         else:
             return
         self._objects = [one for one in self._objects if one is same or one not in colliding]

@@ -21,6 +21,7 @@ from vidrec_ros.recognition.tracks.support import Support
 from vidrec_ros.recognition.tracks.tf_check import TfCheck
 
 STRAY = 0.01  # metres by which a still object may wander in the fixed frame
+SHORTEST_NS = 16_000_000  # between frames. Some drivers stamp a burst of them as it arrives.
 
 
 class Scene(NamedTuple):
@@ -45,7 +46,7 @@ class PoseEstimate:
         """For the same object in another pose, or of another class. It is no nearer or further for that."""
         estimate = PoseEstimate(self._classes, new.label, self._scene)
         estimate._parallax.scale, estimate._parallax.deviation = self._parallax_at(new.pose, old.pose)
-        estimate._parallax.flat = self._parallax.flat
+        estimate._parallax.flat, estimate._velocity = self._parallax.flat, self._velocity
         return estimate
 
     def motion_if_still(self, old: Frame, new: Frame) -> Pose | None:
@@ -57,9 +58,12 @@ class PoseEstimate:
         self._window.advance(motion)
         self._reported = None if self._reported is None else motion @ self._reported
 
+    def note_move(self, old: Pose, new: Pose, interval_ns: int) -> None:
+        self._velocity = (new - old)[:3, 3] * 1e9 / max(interval_ns, SHORTEST_NS)
+
     def add(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         if self._newest and frame.stamp_ns > self._newest[0]:
-            self._velocity = (hypothesis.pose - self._newest[1])[:3, 3] * 1e9 / (frame.stamp_ns - self._newest[0])
+            self.note_move(self._newest[1], hypothesis.pose, frame.stamp_ns - self._newest[0])
         self._newest = frame.stamp_ns, hypothesis.pose
         self._window.add(hypothesis.pose, uncertainty.covariance_of(hypothesis))
         if frame.fixed_from_camera is None or self._taught.size is None or not self._trusts_tf(frame):

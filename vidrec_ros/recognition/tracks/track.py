@@ -70,6 +70,12 @@ class ObjectTrack:
         self.hypothesis = self.hypothesis.carried(motion)
         self._estimate.advance(motion)
 
+    def look_back(self, now: Moment, last: Moment) -> None:
+        """How fast it moves is needed from its first frame on, when only the trajectories and TF can tell."""
+        back = motion_of(self.hypothesis, now, last, self._estimate.motion_if_still(now.frame, last.frame))
+        pose = self.hypothesis.pose
+        self._estimate.note_move(back @ pose, pose, now.frame.stamp_ns - last.frame.stamp_ns)
+
     def measure(self, frame: Frame, previous: Frame, may_look: bool) -> bool:
         """Follow it into this frame. Returns whether that took a look with the network."""
         if not self.hypothesis.is_within(frame):
