@@ -161,7 +161,7 @@ def test_frozen_tf_is_an_error_and_locate_says_so(shared_rig, camera):
     assert status.level == status.ERROR
     answer = camera.until(alter=freeze)
     assert all("TF stands still" in found.why_not and not found.graspable for found in answer.objects)
-    result = locate(shared_rig, lambda: camera.step(freeze), timeout=1.0).result
+    result = locate(shared_rig, lambda: camera.step(freeze), timeout=1.0)
     assert (result.reason, "TF stands still" in result.message) == (Locate.Result.CONTRADICTED, True)
 
 

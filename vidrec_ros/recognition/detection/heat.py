@@ -26,6 +26,11 @@ class Heat(NamedTuple):
     labels: Array  # (C,)
     maps: Array  # (C, rows, columns), from 0 to 1
 
+    def at(self, label: int, frame: Frame, pixel: Array) -> float:
+        cells = np.array(self.maps.shape[:0:-1])
+        column, row = np.clip(pixel / frame.bounds[2:] * cells, 0, cells - 1).astype(int)
+        return float(self.maps[self.labels == label, row, column].sum())
+
 
 def heat_of(gallery: Gallery, frame: Frame) -> Heat:
     height, width = frame.image.shape[:2]

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box
-from vidrec_ros.recognition.detection.heat import heat_of
+from vidrec_ros.recognition.detection.heat import Heat, heat_of
 from vidrec_ros.recognition.detection.matching import match
 from vidrec_ros.recognition.detection.proposals import Proposal, ends_of, propose
 from vidrec_ros.recognition.detection.rows import found_at, places_beside
@@ -25,7 +25,7 @@ FIRST, LATER = 4, 2
 MAX_TRIES = 40
 GLANCE = 0.5  # what a miss counts for in a video, if it needed no fit
 SAME_PLACE = 0.8  # overlap of boxes
-WORTH_FOLLOWING = -1.0  # evidence
+WARM = 0.15  # the heat without which no neighbour is looked for
 FAINT = 0.3  # the appearance that an object keeps at any roll
 ROLLS = np.radians([90, 180, 270])
 STRONG = 0.8  # a proposal's score, from which it is also tried rolled, and in parts
@@ -35,6 +35,10 @@ FRESH, TRIED = 0.3, 0.12  # added to its score for being new in view, and taken 
 
 def upright_on(frame: Frame, box: Box) -> VirtualCamera:
     return VirtualCamera.on_box(frame, box, IMAGE_UP if frame.up is None else frame.up)
+
+
+def _longer_axis(frame: Frame) -> Array:
+    return np.eye(2)[np.argmax(frame.bounds[2:])]
 
 
 @dataclass
@@ -68,7 +72,6 @@ class Findings:
     frame: Frame
     known: Sequence[PoseHypothesis]
     new: list[PoseHypothesis]
-    patient: bool  # a video can wait for a better view, where a lone image must give its best guess
 
     def has(self, label: int) -> bool:
         return any(one.label == label for one in (*self.known, *self.new))
@@ -84,8 +87,6 @@ class Findings:
         """Unless it is not accepted, or collides with a better one."""
         if not (one.accepted and one.is_within(self.frame)):
             return False
-        if self.patient and one.fit and one.evidence < WORTH_FOLLOWING:
-            return False
         colliding = [other for other in (*self.known, *self.new) if collide(self.frame, one, other)]
         if any(other.evidence >= one.evidence for other in colliding):
             return False
@@ -99,6 +100,7 @@ class Search:
     def __init__(self, gallery: Gallery, alone: bool) -> None:
         self._gallery, self._alone = gallery, alone
         self._spots: list[Spot] = []
+        self._end = 1
         self.unfinished = False  # the last search left a strong proposal untried
 
     def run(
@@ -106,16 +108,19 @@ class Search:
     ) -> list[PoseHypothesis]:
         """`fresh` is a mask of what has come into view since the last search, if there was one."""
         again = (reconsider(self._gallery, frame, hypothesis) for hypothesis in doubtful)
-        found = Findings(frame, known, [hypothesis for hypothesis in again if hypothesis.accepted], not self._alone)
-        self._try_upright(frame, found, fresh)
+        found = Findings(frame, known, [hypothesis for hypothesis in again if hypothesis.accepted])
+        heat = heat_of(self._gallery, frame)
+        self._try_upright(frame, heat, found, fresh)
         self._try_rolled(frame, found)
-        self._try_rows(frame, found)
+        self._try_rows(frame, heat, found)
         if not (found.known or found.new):
             self._try_close_up(frame, found)
+        elif not self._alone:
+            self._try_near_edge(frame, found)
         return found.new
 
-    def _try_upright(self, frame: Frame, found: Findings, fresh: Array | None) -> None:
-        heat, tried = heat_of(self._gallery, frame), list[Spot]()
+    def _try_upright(self, frame: Frame, heat: Heat, found: Findings, fresh: Array | None) -> None:
+        tried: list[Spot] = []
 
         def promise(spot: Spot) -> float:
             new = 0 if fresh is None else share_in_middle(fresh, frame, spot.proposal.box)
@@ -144,7 +149,7 @@ class Search:
             if added:
                 spots = untried()
             elif not spot.part:
-                misses_left -= GLANCE if found.patient and hypothesis.cues is None else 1
+                misses_left -= 1 if self._alone or hypothesis.cues else GLANCE
             if spot.done and spot.may_be_a_row:
                 spots[:0] = (Spot(end, part=True) for end in ends_of(heat, frame, spot.proposal))
         self._spots = tried + spots
@@ -161,11 +166,12 @@ class Search:
             if rolled := self._rolled(frame, spot.virtual(frame), 0.9 * spot.appearance, spot.proposal.labels):
                 found.add(rolled)
 
-    def _try_rows(self, frame: Frame, found: Findings) -> None:
+    def _try_rows(self, frame: Frame, heat: Heat, found: Findings) -> None:
         waiting = list(found.new)
         while waiting and len(found.new) < MAX_TRIES:
             for place in places_beside(self._gallery, frame, one := waiting.pop()):
-                if found.is_free(place) and (other := found_at(self._gallery, frame, place, one)) and found.add(other):
+                worth_a_fit = found.is_free(place) and heat.at(place.label, frame, place.box(frame).centre) > WARM
+                if worth_a_fit and (other := found_at(self._gallery, frame, place, one)) and found.add(other):
                     waiting.append(other)
 
     def _try_close_up(self, frame: Frame, found: Findings) -> None:
@@ -177,6 +183,14 @@ class Search:
             return
         if rolled := self._rolled(frame, virtual, located.appearance):
             found.add(rolled)
+
+    def _try_near_edge(self, frame: Frame, found: Findings) -> None:
+        """A near object beside the others has as little heat. Each search looks at one end of the image."""
+        side, self._end = 0.9 * min(frame.bounds[2:]), -self._end
+        reach = (frame.bounds.centre - 0.3 * side) * _longer_axis(frame)
+        box = Box.square(frame.bounds.centre + self._end * reach, side)
+        if share_in_middle(found.taken(), frame, box) < 0.5:
+            found.add(verify(self._gallery, frame, locate(self._gallery, frame, upright_on(frame, box))))
 
     def in_hint(self, frame: Frame, hint: Box, any_roll: bool) -> PoseHypothesis:
         """The best class and pose for a box that the user says holds a taught object."""

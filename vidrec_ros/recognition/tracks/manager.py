@@ -119,7 +119,7 @@ class TrackManager:
                 return
         self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
         due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
-        sure = [one.hypothesis for one in self._seen() if one.hypothesis.sure and one not in due]
+        sure = [one.hypothesis for one in self._seen() if one.hypothesis.evidence > 0 and one not in due]
         doubtful = [one.hypothesis for one in due]
         if self._executor:
             self._pending = self._executor.submit(self._search.run, frame, sure, doubtful, fresh)

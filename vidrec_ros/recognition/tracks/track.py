@@ -13,6 +13,7 @@ from scipy.special import expit
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.objects.symmetry import DISTINCT
+from vidrec_ros.recognition.acceptance import SURE
 from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD
 from vidrec_ros.recognition.detection.fitting import PROVEN, looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
@@ -118,7 +119,7 @@ class ObjectTrack:
 
     def report(self, frame: Frame) -> ObjectPose:
         hypothesis, taught = self.hypothesis, self._gallery.classes[self.hypothesis.label]
-        confidence = self._confidence(frame)
+        confidence = self._confidence
         found = ObjectPose(
             self.track_id,
             taught.name,
@@ -144,7 +145,7 @@ class ObjectTrack:
             return ""
         return "its print does not fit this pose; it may be turned over, blurred, or another object"
 
-    def _confidence(self, frame: Frame) -> float:
+    def _weigh(self, frame: Frame) -> float:
         hypothesis, odds = self.hypothesis, fmean(self._evidence)
         if hypothesis.fit:
             odds = Grounds.of(odds, self._leads, hypothesis.standing).log_odds
@@ -229,7 +230,6 @@ class ObjectTrack:
             alternatives = tuple(rival.pose for rival in self._close if rival.label == hypothesis.label)
             self.hypothesis = replace(hypothesis, alternatives=alternatives, rivals=())
 
-        if self.state is State.GUESSED and not hypothesis.accepted:
-            return
-        settled = hypothesis.sure and not (self._close or self.hypothesis.alternatives)
-        self.state = State.CONFIRMED if settled else State.CONTESTED
+        self._confidence = self._weigh(frame)
+        if hypothesis.accepted or self.state is not State.GUESSED:
+            self.state = State.CONFIRMED if self._confidence >= SURE else State.CONTESTED
