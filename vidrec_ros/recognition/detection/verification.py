@@ -16,7 +16,7 @@ from vidrec_ros.recognition.detection.silhouettes import framed
 from vidrec_ros.recognition.detection.viewpoints import choose, interpolated
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
-from vidrec_ros.recognition.refinement.optimiser import surface_of
+from vidrec_ros.recognition.refinement.optimiser import Fit, surface_of
 from vidrec_ros.virtual_camera import VirtualCamera
 
 HOPELESS = (0.42, 0.5, 0.52)  # appearance below which each look gives up
@@ -118,6 +118,10 @@ def _by_appearance(
     if taught.instances > 1 and (hint or found.appearance > HOPELESS[1]):
         own_frame = framed(frame, found.virtual, templates.views[found.best].mask)
         looks = [in_place(gallery, frame, virtual, label) for virtual in (own_frame or found.virtual, hint) if virtual]
+    elif old is None and templates.have_angles and found.appearance > HOPELESS[1]:
+        # The pixels frame it more exactly than the tokens do, and a crop that is a little off looks like another view.
+        aligned = templates.views[found.best].virtual_at(_aligned(frame, found).pose)
+        looks.insert(0, in_place(gallery, frame, aligned, label))
     support = templates.support(np.max([look.scores for look in looks], 0))
     views, lead = choose(templates, support, taught.symmetry, old)
     pose, *alternatives = (interpolated(looks[0], support, view) for view in views)
@@ -127,12 +131,18 @@ def _by_appearance(
     return _compared(gallery, frame, hypothesis, clearest)
 
 
-def _compared(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, found: Match) -> PoseHypothesis:
-    """Tokens alone take stripes for a car and an apple for a tomato, so the pixels are compared too."""
+def _aligned(frame: Frame, found: Match) -> Fit:
+    """The best view's pixels, fitted to the image."""
     view = found.templates.views[found.best]
     surface, pose = surface_of(view, is_grey(frame.image)), view.pose_in(found.virtual)
     for wide in (True, True, False):
         pose = (fit := surface.step(frame, pose, wide)).pose
+    return fit
+
+
+def _compared(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, found: Match) -> PoseHypothesis:
+    """Tokens alone take stripes for a car and an apple for a tomato, so the pixels are compared too."""
+    fit = _aligned(frame, found)
     blandness = found.templates.blandness(found.tokens, found.best)
     hypothesis = replace(hypothesis, blandness=blandness, tokens=found.look.through(hypothesis.virtual))
     is_category = gallery.classes[found.label].instances > 1
