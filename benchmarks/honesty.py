@@ -12,16 +12,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import chi2
 
 import vidrec_ros as vidrec
+from vidrec_ros.evaluation.calibration import RIGHT, Calibration
 from vidrec_ros.evaluation.replay import Replayer
-from vidrec_ros.geometry import pose_from_quaternion, rotation_vector
+from vidrec_ros.geometry import pose_from_quaternion
 from vidrec_ros.metrics import scatter
 from vidrec_ros.recordings.labels import BOX_COLUMNS, POSE_COLUMNS, VIEW_COLUMNS
-
-BINS = (0, 0.4, 0.6, 0.8, 0.9, 0.97, 0.99, 1.01)
-RIGHT = math.radians(15)
 
 
 def numbers(row, names):
@@ -38,7 +35,8 @@ def answers(model, suite):
         for index, objects in replay.objects.items():
             for found in objects:
                 rows = truths[index, found.class_name]
-                row = next((row for row in rows if found.box.iou(vidrec.Box(*numbers(row, BOX_COLUMNS))) > 0.1), None)
+                overlaps = [found.box.iou(vidrec.Box(*numbers(row, BOX_COLUMNS))) for row in rows]
+                row = rows[np.argmax(overlaps)] if max(overlaps, default=0) > 0.1 else None
                 yield path, replay.recording.camera_pose(replay.recording.stamps[index]), found, row
 
 
@@ -61,33 +59,21 @@ def main() -> None:
     parser.add_argument("paths", type=Path, nargs="+")
     parser.add_argument("--curve", type=Path)
     args = parser.parse_args()
-    verdicts, distances, gross, tracks = [], [], [], defaultdict(list)
+    calibration, tracks = Calibration(), defaultdict(list)
     for model, suite in zip(map(vidrec.load_model, args.paths[::2]), args.paths[1::2], strict=True):
         symmetries = {taught.name: taught.symmetry for taught in model.classes}
         for path, camera, found, row in answers(model, suite):
             symmetry = symmetries[found.class_name]
             truth = row and vidrec.Viewpoint.from_degrees(*numbers(row, VIEW_COLUMNS))
             right = bool(truth and found.viewpoint and symmetry.view_error(found.viewpoint, truth) < RIGHT)
-            verdicts.append((found.confidence, right))
-            if found.graspable:
-                gross.append(not right)
+            values = numbers(row, POSE_COLUMNS) if row and row.get("tx") else None
+            calibration.add(found, right, values and pose_from_quaternion(values[:3], values[3:]), symmetry)
             if found.graspable and row:
-                pose = numbers(row, POSE_COLUMNS)
-                true = symmetry.nearest(pose_from_quaternion(pose[:3], pose[3:]), found.pose)
-                error = np.append(found.pose[:3, 3] - true[:3, 3], rotation_vector(found.pose @ np.linalg.inv(true)))
-                distances.append(error @ np.linalg.solve(found.covariance, error))
                 tracks[path, found.track_id].append(camera @ found.pose)
 
-    said, right = np.transpose(verdicts)
-    bins = [rows for number in range(1, len(BINS)) if (rows := np.digitize(said, BINS) == number).any()]
-    print("| Mean confidence | Right | Answers |")
-    for rows in bins:
-        print(f"| {said[rows].mean():.3f} | {right[rows].mean():.3f} | {rows.sum()} |")
+    print(*calibration.lines(), sep="\n")
     if args.curve:
-        draw_curve([(said[rows].mean(), right[rows].mean()) for rows in bins], args.curve)
-    print(f"Graspable but wrong: {sum(gross)} of {len(gross)}")
-    for share in (0.5, 0.95, 0.99):
-        print(f"Within the {share:.0%} ellipsoid: {np.mean(np.less(distances, chi2.ppf(share, 6))):.1%}")
+        draw_curve([(said, right) for said, right, _ in calibration.reliability()], args.curve)
     wander = np.array([scatter(poses[9:]) for poses in tracks.values() if len(poses) >= 30]) * (1000, math.degrees(1))
     for share, (shift, turn) in zip((0.5, 0.9), np.quantile(wander, (0.5, 0.9), axis=0), strict=True):
         print(f"{share:.0%} of {len(wander)} still objects wander by less than {shift:.1f} mm and {turn:.2f}°")

@@ -28,6 +28,7 @@ from threadpoolctl import threadpool_limits
 import vidrec_ros as vidrec
 from vidrec_ros.cli.console import print_warnings, progress_bar
 from vidrec_ros.evaluation.bop_models import models_folder, read_surface
+from vidrec_ros.evaluation.calibration import RIGHT, Calibration
 from vidrec_ros.evaluation.replay import Replay, Replayer
 from vidrec_ros.evaluation.surfaces import Surface, SurfaceError
 from vidrec_ros.evaluation.truth import MIN_VISIBLE_IN_BOP
@@ -70,6 +71,7 @@ class Tally:
     targets: dict[str, dict[int, list[tuple[bool, bool, bool]]]] = field(default_factory=dict)
     sure_is_wrong: list[bool] = field(default_factory=list)
     graspable_is_wrong: list[bool] = field(default_factory=list)
+    calibrations: dict[str, Calibration] = field(default_factory=lambda: defaultdict(Calibration))  # by part
 
 
 def class_name(obj_id: int) -> str:
@@ -151,6 +153,8 @@ def score(replay: Replay, part: str, surfaces: dict[int, Surface], tally: Tally)
             named = [one for one in replay.objects.get(index, []) if one.class_name == class_name(obj_id)]
             answers = [one for one in named if one.pose is not None]
             for one in answers:
+                is_right = is_within((FOUND[0], RIGHT), one.pose, truth.pose, surface)
+                tally.calibrations[part].add(one, is_right, truth.pose, surface.symmetry)
                 if one.accepted and not one.ambiguous:
                     tally.sure_is_wrong.append(not is_within(FOUND, one.pose, truth.pose, surface))
                 if one.graspable:
@@ -194,6 +198,7 @@ def print_figures(tally: Tally, cpu_per_image: float) -> None:
         for obj_id, shares in means.items():
             print_row(f"  {class_name(obj_id)}", len(by_object[obj_id]), shares)
         print_row("  mean", sum(map(len, by_object.values())), np.mean(list(means.values()), axis=0))
+        print(*(f"  {line}" for line in tally.calibrations[part].lines()), sep="\n")
     print()
     for title, flags in (("sure but wrong", tally.sure_is_wrong), ("graspable but wrong", tally.graspable_is_wrong)):
         print(f"{title:26}{100 * fmean(flags or [0]):8.1f}% of {len(flags)}")

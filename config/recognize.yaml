@@ -15,6 +15,8 @@
 
     # Recognition
     window: 10  # frames that each estimate draws on
+    grasp_tolerance_mm: 20.0  # what the gripper forgives; a less certain pose is not graspable
+    grasp_tolerance_deg: 10.0
     max_points: 300  # trajectories
     pose_class: ""  # of the object on `pose`; empty for any
     provider: CPUExecutionProvider  # ONNX Runtime's; CUDAExecutionProvider needs onnxruntime-gpu

@@ -78,7 +78,7 @@ def test_a_doubtful_pose_cannot_move_an_arm(reason, found):
     assert steadiness.observe([found], np.eye(4), "") is None
     assert steadiness.why_not[0] == getattr(Locate.Result, reason)
     assert message.objects[0].why_not == found.why_not != ""
-    assert found.why_not in steadiness.why_not[1]
+    assert (found.why_not if found.accepted else "no taught object") in steadiness.why_not[1]
 
 
 def test_grasps_grow_with_a_categorys_member():

@@ -106,7 +106,7 @@ def test_a_new_member_of_a_category_gets_its_distance_from_parallax_or_a_plane(c
         assert (found.distance_uncertain, found.graspable) == (True, False)
         assert found.viewpoint.angle_to(truth.viewpoint) < math.radians(15)
     # Taken for the taught size, it would be 200 mm too near. Only a gripper that forgives much may take it.
-    forgiving = RecognizerSettings(grasp_tolerance_mm=60, grasp_tolerance_deg=25)
+    forgiving = RecognizerSettings(grasp_tolerance_mm=80, grasp_tolerance_deg=25)
     on_table = Recognizer(cars_model, replace(forgiving, support_plane=(0, 0, 2, 0)))
     assert_placed(pairs(watch(on_table, still), "car"), 15, 60)
     moving = replace(still, path=arc((30, 80), 55, 0.6), frames=25)

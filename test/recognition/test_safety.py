@@ -59,6 +59,17 @@ def test_a_copy_of_another_size_is_told_by_parallax(recognizer, factor):
     assert float(last_of(seen).why_not.split()[2]) == pytest.approx(factor, abs=0.05)
 
 
+@pytest.mark.parametrize("away", [0, 0.1], ids=["at once", "after a gap"])
+def test_the_next_object_does_not_inherit_the_proof_of_the_last_ones_size(recognizer, away):
+    copy = resized(carton(), 0.75)
+    first = Placed(carton(), lambda t: place(carton()).pose if t < 0.5 else None)
+    second = Placed(copy, lambda t: place(copy).pose if t >= 0.5 + away else None)
+    seen = watch(recognizer, Clip([first, second], then_still(arc((0, 25)), 0.4), 44, room=52))
+    assert seen[20][2][0].graspable
+    assert_safe(seen)
+    assert "inside the table" in last_of(seen).why_not
+
+
 @pytest.mark.parametrize(("plane", "words"), [((), "inside the table"), ((0, 0, -2, 0), "below support_plane")])
 def test_nothing_is_inside_the_table(model, plane, words):
     recognizer = Recognizer(model, RecognizerSettings(window=1, support_plane=plane))

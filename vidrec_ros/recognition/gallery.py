@@ -174,9 +174,11 @@ class Gallery:
 
     def _colours(self, label: int) -> Array | None:
         """The density of a class's tones in any light. None for a category, or a class that was taught in grey."""
+        if self.classes[label].instances > 1:
+            return None
         views = self.classes[label].views
         shown = [(view.image, cv2.erode(view.mask, np.ones((3, 3))) > 0) for view in views[:: 1 + len(views) // 16]]
-        if self.classes[label].instances > 1 or all(is_grey(image) for image, _ in shown):
+        if all(is_grey(image) for image, _ in shown):
             return None
         pixels = np.vstack([image[inside][::7] for image, inside in shown])
         return tone_density(tone_bins(relit(pixels)[None])) if len(pixels) else None

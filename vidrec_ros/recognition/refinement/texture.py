@@ -8,7 +8,7 @@ import numpy as np
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.objects.views import VIEW_SIZE
 from vidrec_ros.recognition.refinement.modality import Measurement, gradient_of
-from vidrec_ros.recognition.refinement.visibility import SIDE, Shown
+from vidrec_ros.recognition.refinement.visibility import Shown, cells_of
 
 TEXTURE_POINTS = 50
 # A point's weight, beside one of the outline. Shading and highlights, which correlate less, move with the light.
@@ -26,7 +26,7 @@ class TextureModality:
         self._inner = cv2.erode(mask, np.ones((5, 5))).astype(np.float32)
         self._share, self._mix = cv2.blur(self._inner, BAND) + 1e-3, self._telling_mix(image, mask)
         self._detail = self.detail(image)
-        self._bytes, self._energy = self._as_bytes(self._detail), _cells(self._detail**2)
+        self._bytes, self._energy = self._as_bytes(self._detail), cells_of(self._detail**2)
 
         dx, dy = cv2.split(gradient_of(self._detail))
         tensor = cv2.blur(cv2.merge([dx * dx, dx * dy, dx * dy, dy * dy]), BAND)
@@ -68,8 +68,8 @@ class TextureModality:
 
     def _correlation(self, detail: Array, shown: Shown) -> float:
         """Over the parts that show."""
-        products = (self._energy, _cells(detail * self._detail), _cells(detail**2))
-        energy, shared, seen = (_cells(plane * shown.cells, BLOCKS).ravel() + 1e-9 for plane in products)
+        products = (self._energy, cells_of(detail * self._detail), cells_of(detail**2))
+        energy, shared, seen = (cells_of(plane * shown.cells, BLOCKS).ravel() + 1e-9 for plane in products)
         alike = shared / np.sqrt(energy * seen + 1e-4)
         order = np.argsort(-alike)
         weights = np.sqrt(energy[order])
@@ -87,7 +87,3 @@ class TextureModality:
     @staticmethod
     def _as_bytes(detail: Array) -> Array:
         return cv2.convertScaleAbs(np.maximum(detail, -3), alpha=40, beta=128)
-
-
-def _cells(plane: Array, side: int = SIDE) -> Array:
-    return cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA)

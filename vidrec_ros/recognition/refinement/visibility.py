@@ -31,11 +31,11 @@ class Shown(NamedTuple):
 
 class Visibility:
     def __init__(self, image: Array, mask: Array) -> None:
-        coverage = _cells(mask.astype(np.float32))
+        coverage = cells_of(mask.astype(np.float32))
         inner = coverage > 0.99
         self._core = inner if inner.sum() >= 20 else coverage >= 0.6 * coverage.max()
         self._spread = cv2.blur(self._core.astype(np.float32), (3, 3)) + 1e-3
-        colours, reach = opponent(_cells(image)) / TOLERANCE, np.ones((3, 3))
+        colours, reach = opponent(cells_of(image)) / TOLERANCE, np.ones((3, 3))
         self._colours = colours[self._core]
         # A pose that is a little off brings a neighbour's colour.
         self._lowest = cv2.erode(np.where(self._core[..., None], colours, np.float32(99)), reach)[self._core]
@@ -43,7 +43,7 @@ class Visibility:
 
     def of(self, image: Array) -> Shown:
         """In an image that is warped into the view."""
-        colours = opponent(_cells(image))[self._core] / TOLERANCE
+        colours = opponent(cells_of(image))[self._core] / TOLERANCE
         light = _commonest(colours - self._colours)
         beyond = np.maximum(np.maximum(self._lowest - colours + light, colours - light - self._highest), 0)
         cells = np.zeros((SIDE, SIDE), np.float32)
@@ -53,8 +53,8 @@ class Visibility:
         return Shown(cells, float(alike.mean()), warmth, tint)
 
 
-def _cells(image: Array) -> Array:
-    return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+def cells_of(image: Array, side: int = SIDE) -> Array:
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
 
 
 def _commonest(differences: Array) -> Array:

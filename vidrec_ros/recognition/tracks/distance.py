@@ -27,6 +27,10 @@ class Factor(NamedTuple):
     mean: float
     deviation: float
 
+    @property
+    def is_known(self) -> bool:
+        return self.deviation <= KNOWN * self.mean
+
     def agrees(self, other: Factor) -> bool:
         return abs(self.mean - other.mean) < CONFLICT * math.hypot(self.deviation, other.deviation)
 
@@ -59,9 +63,9 @@ def of_single(position: Array, covariance: Array, parallax: Factor, contact: Con
         cause = f"it is {parallax.mean:.2f} times the taught size, or it moved with the camera; move the camera again"
         return Distance(by_image, 0.0, cause, REFUTED)
     found = _on_surface(by_image.fused(parallax), position, covariance, contact)
-    if found.contradiction and contact and not contact.given and parallax.deviation < KNOWN:
+    if found.contradiction and contact and not contact.given and parallax.is_known:
         return Distance(by_image.fused(parallax))  # this is another table
-    if not found.contradiction and parallax.deviation < KNOWN:
+    if not found.contradiction and parallax.is_known:
         return found._replace(doubt=0.0)  # it really is at that height
     return found
 
@@ -75,7 +79,7 @@ def of_member(position: Array, covariance: Array, parallax: Factor, contact: Con
     if sinking < 0.2 * np.linalg.norm(position):  # at a grazing angle, the plane says little
         return Distance(factor)
     standing = Factor(1 + contact.gap / sinking, KNOWN / 2)
-    if factor.deviation > KNOWN and PLAUSIBLE[0] < standing.mean < PLAUSIBLE[1]:
+    if not factor.is_known and PLAUSIBLE[0] < standing.mean < PLAUSIBLE[1]:
         return Distance(standing, 1.0)
     if factor.mean > standing.mean and not factor.agrees(standing):
         return Distance(factor, 0.0, _inside(sinking * (standing.mean - factor.mean), contact), REFUTED)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from vidrec_ros.recognition.tracks import distance, uncertainty
 from vidrec_ros.recognition.tracks.distance import Distance, Factor
 from vidrec_ros.recognition.tracks.fusion import PoseWindow
 from vidrec_ros.recognition.tracks.motion import by_tf
-from vidrec_ros.recognition.tracks.parallax import KNOWN, Parallax, Sighting
+from vidrec_ros.recognition.tracks.parallax import Parallax, Sighting
 from vidrec_ros.recognition.tracks.support import Support
 from vidrec_ros.recognition.tracks.tf_check import TfCheck
 
@@ -36,7 +37,8 @@ class PoseEstimate:
     def __init__(self, classes: Sequence[ObjectModel], label: int, scene: Scene) -> None:
         self._classes, self._label, self._scene = classes, label, scene
         self._taught = classes[label]
-        self._window, self._parallax = PoseWindow(scene.window), Parallax(self._taught.symmetry)
+        self._window = PoseWindow(scene.window)
+        self._parallax = Parallax(self._taught.symmetry, self._taught.instances > 1)
         self._reported: Pose | None = None  # carried along; a symmetric object's frame stays near it
         self._scale: float | None = None if self._taught.instances > 1 else 1.0  # None until it is measured
         self._newest: tuple[int, Pose] | None = None  # the stamp and the pose of the last measurement
@@ -45,8 +47,13 @@ class PoseEstimate:
     def changed(self, old: PoseHypothesis, new: PoseHypothesis) -> PoseEstimate:
         """For the same object in another pose, or of another class. It is no nearer or further for that."""
         estimate = PoseEstimate(self._classes, new.label, self._scene)
-        estimate._parallax.scale, estimate._parallax.deviation = self._parallax_at(new.pose, old.pose)
-        estimate._parallax.flat, estimate._velocity = self._parallax.flat, self._velocity
+        estimate._velocity = self._velocity
+        if new.label == old.label:
+            estimate._parallax = self._parallax
+            estimate._parallax.forget_sides()
+        else:
+            estimate._parallax.flat = self._parallax.flat
+            estimate._parallax.scale, estimate._parallax.deviation = self._parallax_at(new.pose, old.pose)
         return estimate
 
     def motion_if_still(self, old: Frame, new: Frame) -> Pose | None:
@@ -61,6 +68,9 @@ class PoseEstimate:
     def note_move(self, old: Pose, new: Pose, interval_ns: int) -> None:
         self._velocity = (new - old)[:3, 3] * 1e9 / max(interval_ns, SHORTEST_NS)
 
+    def distrust(self) -> None:
+        self._parallax.distrust()
+
     def add(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         if self._newest and frame.stamp_ns > self._newest[0]:
             self.note_move(self._newest[1], hypothesis.pose, frame.stamp_ns - self._newest[0])
@@ -69,14 +79,14 @@ class PoseEstimate:
         if frame.fixed_from_camera is None or self._taught.size is None or not self._trusts_tf(frame):
             self._parallax.forget()
             return
-        sighting = Sighting(frame.stamp_ns, frame.fixed_from_camera, hypothesis.pose)
+        sighting = Sighting(frame.stamp_ns, frame.fixed_from_camera, hypothesis.pose, hypothesis.fit is None)
         self._parallax.add(sighting, uncertainty.sideways_noise(hypothesis))
 
     def doubt(self, rival: Rival, tracked: PoseHypothesis, frame: Frame) -> float:
         """Log odds against the rival's class, from how its size suits the parallax and the surface."""
         if self._classes[rival.label].size is None or frame.camera is None:
             return 0.0
-        ratio = float(np.linalg.norm(rival.pose[:3, 3]) / np.linalg.norm(tracked.pose[:3, 3]))
+        ratio = _ratio(rival.pose, tracked.pose)
         covariance = ratio**2 * uncertainty.in_camera(uncertainty.covariance_of(tracked), tracked.pose)
         parallax = self._parallax_at(rival.pose, tracked.pose)
         return self._distance(rival.label, rival.pose, covariance, parallax, frame).doubt
@@ -98,7 +108,7 @@ class PoseEstimate:
         placed = self._distance(self._label, pose, covariance, self._parallax_at(pose, pose), frame)
         factor, is_member = placed.factor, self._taught.instances > 1
         if is_member:
-            self._scale = factor.mean if factor.deviation <= KNOWN else None
+            self._scale = factor.mean if factor.is_known else None
         scale = factor.mean if is_member else 1.0
         stray = None if self._scale is None else self._parallax.stray(self._scale)
         unexplained = 0.0 if stray is None or self._slides(stray, placed) else stray
@@ -121,8 +131,8 @@ class PoseEstimate:
 
     def _parallax_at(self, pose: Pose, tracked: Pose) -> Factor:
         """The parallax's factor on the distance of another pose than the tracked one."""
-        ratio = float(np.linalg.norm(tracked[:3, 3]) / np.linalg.norm(pose[:3, 3]))
-        return Factor(ratio * self._parallax.scale, ratio * self._parallax.deviation)
+        ratio = _ratio(tracked, pose)
+        return Factor(ratio * self._parallax.scale, ratio * math.hypot(self._parallax.deviation, self._parallax.drift))
 
     def _distance(self, label: int, pose: Pose, covariance: Array, parallax: Factor, frame: Frame) -> Distance:
         camera = frame.fixed_from_camera if self._trusts_tf(frame) else None
@@ -141,3 +151,8 @@ class PoseEstimate:
         if stray > STRAY and not placed.contradiction:
             return f"it strays {1000 * stray:.0f} mm while the camera moves; check the hand-eye calibration and stamps"
         return placed.contradiction
+
+
+def _ratio(a: Pose, b: Pose) -> float:
+    """Of their distances."""
+    return math.hypot(*a[:3, 3]) / math.hypot(*b[:3, 3])

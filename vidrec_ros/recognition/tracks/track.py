@@ -207,6 +207,7 @@ class ObjectTrack:
 
     def _hide(self) -> None:
         self.state = State.HIDDEN
+        self._estimate.distrust()
         self._looks.clear()
         self._evidence.clear()
         self._textures.clear()

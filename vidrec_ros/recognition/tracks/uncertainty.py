@@ -121,10 +121,11 @@ def of_straying(position: Array, stray: float) -> Array:
 
 def at_distance(covariance: Array, position: Array, factor: Factor, is_member: bool) -> Array:
     """With the distance's own deviation along the line of sight."""
-    sight, deviation = unit(position), factor.deviation * float(np.linalg.norm(position))
+    sight, scale = unit(position), factor.mean if is_member else 1.0
+    deviation = factor.deviation * float(np.linalg.norm(position)) / scale
     own = math.sqrt(sight @ covariance[:3, :3] @ sight)
     stretch = np.eye(6)
     stretch[:3, :3] += (deviation / own - 1) * np.outer(sight, sight)
-    stretch[:3] *= factor.mean if is_member else 1
+    stretch[:3] *= scale
     covariance = stretch @ covariance @ stretch.T
     return (covariance + covariance.T) / 2

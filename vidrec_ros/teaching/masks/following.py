@@ -58,15 +58,15 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Patches:
     """(N, D) patches of the object, and of what surrounds it."""
 
     own: Array
     other: Array
 
     @classmethod
-    def of_all(cls, finds: Sequence[Find]) -> Look:
-        return cls(np.vstack([find.look.own for find in finds]), np.vstack([find.look.other for find in finds]))
+    def of_all(cls, finds: Sequence[Find]) -> Patches:
+        return cls(np.vstack([find.patches.own for find in finds]), np.vstack([find.patches.other for find in finds]))
 
     def lead(self, patches: Array) -> Array:
         """By how much each patch is more like the object than like the rest."""
@@ -79,7 +79,7 @@ class Find:
 
     box: Box
     side: float  # its longer one, steadied over the frames, since a neighbour may hide a part
-    look: Look
+    patches: Patches
     lead: float  # of its best patch
 
 
@@ -88,14 +88,14 @@ def followed(frames: Sequence[Frame], given: Mapping[Frame, Box], network: Netwo
     pointed = {frames.index(frame): _in_box(frame, box, network) for frame, box in given.items()}
     if not (seeds := {number: find for number, find in pointed.items() if find}):
         return {}
-    taught = Look.of_all(list(seeds.values()))
+    taught = Patches.of_all(list(seeds.values()))
     nearest_seed = {number: min(seeds, key=lambda seed: abs(seed - number)) for number in range(len(frames))}
     outward = sorted(nearest_seed.keys() - seeds.keys(), key=lambda number: abs(number - nearest_seed[number]))
     latest, found = dict(seeds), dict[int, Find]()
     for done, number in enumerate(outward):
         work.reached(0.2 + 0.3 * done / len(outward))
         last = latest[number - 1 if number > nearest_seed[number] else number + 1]
-        remembered = Look.of_all([*seeds.values(), *_worth_remembering(list(found.values()))])
+        remembered = Patches.of_all([*seeds.values(), *_worth_remembering(list(found.values()))])
         if find := _search(frames[number], last, remembered, taught, network):
             found[number] = find
         latest[number] = find or last
@@ -109,9 +109,9 @@ def followed(frames: Sequence[Frame], given: Mapping[Frame, Box], network: Netwo
     return {frames[number]: kept[number].box for number in sorted(kept)}
 
 
-def _is_distinct(finds: list[Find], taught: Look) -> bool:
+def _is_distinct(finds: list[Find], taught: Patches) -> bool:
     """A piece of the table can be followed too, but in other frames the rest of the table is just as like it."""
-    leads = [taught.lead(find.look.own).max() for find in finds]
+    leads = [taught.lead(find.patches.own).max() for find in finds]
     return bool(leads and np.median(leads) > MIN_NOVELTY)
 
 
@@ -137,10 +137,10 @@ def _in_box(frame: Frame, box: Box, network: Network) -> Find | None:
     if region.sum() < MIN_PATCHES:
         return None
     tight = window.box_of(region)
-    return Find(tight, max(tight[2:]), Look(window.patches[region], other), float(novelty.max()))
+    return Find(tight, max(tight[2:]), Patches(window.patches[region], other), float(novelty.max()))
 
 
-def _search(frame: Frame, last: Find, remembered: Look, taught: Look, network: Network) -> Find | None:
+def _search(frame: Frame, last: Find, remembered: Patches, taught: Patches, network: Network) -> Find | None:
     """Round its last place, and in the whole frame if it is not all there."""
     reach = max(NEARBY * last.side, PATCH)
     left, top = last.box.centre - reach / 2
@@ -158,7 +158,7 @@ def _search(frame: Frame, last: Find, remembered: Look, taught: Look, network: N
         beside = ~grown(window.within(whole), 1) & (taught.lead(window.patches) < RIM * best)
         side = (1 - RESCALING) * last.side + RESCALING * max(whole[2:])
         box = window.box_of(region & (lead > RIM * best))
-        return Find(box, side, Look(window.patches[core], window.patches[beside]), best)
+        return Find(box, side, Patches(window.patches[core], window.patches[beside]), best)
     return None
 
 
