@@ -143,6 +143,13 @@ def test_a_better_view_settles_an_ambiguous_pose(plain_mug_model, plain_mug):
     assert_placed(pairs(seen, "mug", start=40), 10, 15)
 
 
+def test_an_object_that_is_turned_between_two_frames_takes_its_new_pose(recognizer):
+    turned = Placed(carton(), lambda t: place(carton(), heading_deg=0 if t < 0.7 else 180).pose)
+    seen = watch(recognizer, Clip([turned], then_still(arc((0, 45)), 0.6), 60, room=67))
+    assert_safe(seen)
+    assert_placed(pairs(seen, "carton", start=56))
+
+
 def test_what_was_settled_does_not_outlast_being_hidden(plain_mug_model, plain_mug):
     """Its handle is seen. Then it is covered, and turned so that the handle is behind it."""
     turned = Placed(plain_mug, lambda t: place(plain_mug).pose @ about_z(0 if t < 0.3 else math.radians(-75)))

@@ -94,7 +94,7 @@ def _on_surface(factor: Factor, position: Array, covariance: Array, contact: Con
     noise = math.sqrt(across @ covariance @ across + SURFACE_ERROR**2)
     gap, spread = contact.gap - (factor.mean - 1) * sinking, math.hypot(noise, factor.deviation * sinking)
     if gap < -CONFLICT * spread:
-        return Distance(factor, 0.0, _inside(gap, contact), REFUTED)
+        return Distance(factor, 0.0, _inside(gap, contact), REFUTED if contact.given else -math.log(LOWERED))
     on_it = math.exp(-((gap / spread) ** 2) / 2) / (spread * math.sqrt(math.tau))
     elsewhere = (RAISED if gap > 0 else 0.0 if contact.given else LOWERED) / HEIGHTS
     resting = on_it / (on_it + elsewhere)

@@ -14,7 +14,7 @@ from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.objects.symmetry import DISTINCT
 from vidrec_ros.recognition.acceptance import SURE
-from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD
+from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, FAR_BEHIND
 from vidrec_ros.recognition.detection.fitting import PROVEN, looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
@@ -50,6 +50,7 @@ class ObjectTrack:
         self._textures: deque[float] = deque(maxlen=scene.window)
         self._estimate = PoseEstimate(gallery.classes, hypothesis.label, scene)
         self._close: list[Rival] = []
+        self._leads: list[float] = []  # over each rival
         self.take(hypothesis, frame)
 
     @property
@@ -146,7 +147,8 @@ class ObjectTrack:
         return "its print does not fit this pose; it may be turned over, blurred, or another object"
 
     def _weigh(self, frame: Frame) -> float:
-        hypothesis, odds = self.hypothesis, fmean(self._evidence)
+        hypothesis = self.hypothesis
+        odds = min(fmean(self._evidence), hypothesis.evidence + CLEAR_LEAD)  # good frames don't vouch for a bad one
         if hypothesis.fit:
             odds = Grounds.of(odds, self._leads, hypothesis.standing).log_odds
         odds -= self._estimate.doubt(hypothesis.entry, hypothesis, frame)
@@ -183,7 +185,8 @@ class ObjectTrack:
             return winner
         start = replace(winner, label=best.label, pose=best.pose, standing=self.hypothesis.standing)
         leader = refined(self._gallery, frame, start, rough=True)
-        return leader if leader.accepted and self._looks.same(best, leader.entry) else winner
+        still_fits = leader.accepted and leader.evidence > winner.evidence - FAR_BEHIND
+        return leader if still_fits and self._looks.same(best, leader.entry) else winner
 
     def _standings(self, frame: Frame) -> list[Rival]:
         """The best first. Between classes, it also counts whether their sizes suit the scene."""
