@@ -13,7 +13,7 @@ from vidrec_ros.recognition.detection.heat import Heat, heat_of
 from vidrec_ros.recognition.detection.matching import match
 from vidrec_ros.recognition.detection.proposals import Proposal, ends_of, propose
 from vidrec_ros.recognition.detection.rows import found_at, places_beside
-from vidrec_ros.recognition.detection.verification import HOPELESS, locate, reconsider, verify
+from vidrec_ros.recognition.detection.verification import HOPELESS, locate, look_again, reconsider, verify
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.occupancy import collide, mask_of, share_in_middle
@@ -23,6 +23,7 @@ PROPOSALS = 12
 # Proposals that may come to nothing before a search ends: of a first frame, and of a later one.
 FIRST, LATER = 4, 2
 MAX_TRIES = 40
+BORDERLINE = 1.0  # log odds, to either side of an even chance
 GLANCE = 0.5  # what a miss counts for in a video, if it needed no fit
 SAME_PLACE = 0.8  # overlap of boxes
 WARM = 0.15  # the heat without which no neighbour is looked for
@@ -140,7 +141,7 @@ class Search:
             spot.upright += 1
             located = locate(self._gallery, frame, spot.virtual(frame), spot.proposal.labels)
             spot.appearance = located.appearance
-            hypothesis = verify(self._gallery, frame, located)
+            hypothesis = self._with_second_look(frame, verify(self._gallery, frame, located))
             added = found.add(hypothesis)
             if added and hypothesis.evidence > 0:
                 # The squares that held it may hold a neighbour too.
@@ -154,6 +155,12 @@ class Search:
                 spots[:0] = (Spot(end, part=True) for end in ends_of(heat, frame, spot.proposal))
         self._spots = tried + spots
         self.unfinished = any(spot.proposal.score > STRONG and not spot.upright for spot in spots)
+
+    def _with_second_look(self, frame: Frame, first: PoseHypothesis) -> PoseHypothesis:
+        """A lone image has no next frame in which a borderline fit could be bettered."""
+        if not (self._alone and first.fit and first.presence > -BORDERLINE and first.evidence < BORDERLINE):
+            return first
+        return max(first, look_again(self._gallery, frame, first), key=lambda one: one.evidence)
 
     def _try_rolled(self, frame: Frame, found: Findings) -> None:
         """TF's up is only a hint: objects fall over. Without TF, the camera's roll is anyone's guess."""

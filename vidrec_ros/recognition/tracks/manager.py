@@ -28,6 +28,7 @@ from vidrec_ros.settings import RecognizerSettings
 FORGET_NS = 2_000_000_000  # for which a hidden object keeps its track_id
 # Between searches: after an object is lost or put down, once something new is in view, and when nothing changes.
 URGENT_NS, SOONEST_NS, LATEST_NS = 150_000_000, 360_000_000, 1_200_000_000
+PATIENCE = 1  # fruitless searches, after which untried proposals are no longer urgent
 SUDDEN = 30  # pixels of a mask
 MAX_OBJECTS = 20
 RECONSIDERED = 2  # objects, by each search
@@ -55,6 +56,7 @@ class TrackManager:
             self._pending.cancel()
         self._pending = None
         self._fresh_area = 0
+        self._fruitless = 0  # searches since one found a new object. They grow rarer.
         self._eventful = False  # an object has been lost since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
@@ -74,7 +76,7 @@ class TrackManager:
         if last and not self._alone:
             for new in (one for one in self._seen() if one not in followed):
                 new.look_back(now, last)
-        return [one.report(frame) for one in self._seen()]
+        return [one.report(frame) for one in self._seen() if hints or not one.is_refuted]
 
     def _seen(self) -> list[ObjectTrack]:
         return [one for one in self._objects if one.state is not State.HIDDEN]
@@ -113,10 +115,14 @@ class TrackManager:
             fresh = fresh_parts(self._searched, now, mask_of(frame, [one.hypothesis for one in self._seen()]))
             # The camera's motion uncovers things by degrees. What comes all at once was put there.
             sudden, self._fresh_area = fresh.sum() - self._fresh_area > SUDDEN, fresh.sum()
-            urgent = sudden or self._eventful or self._search.unfinished
+            if sudden or self._eventful:
+                self._fruitless = 0
+            urgent = sudden or self._eventful or (self._search.unfinished and self._fruitless <= PATIENCE)
             promising = fresh.any() or any(one.in_doubt and one.has_new_view for one in self._seen())
-            if not (urgent or since >= (SOONEST_NS if promising else LATEST_NS)):
+            soonest = SOONEST_NS * max(1, self._fruitless)
+            if not (urgent or since >= LATEST_NS or (promising and since >= soonest)):
                 return
+        self._fruitless += 1
         self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
         due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
         sure = [one.hypothesis for one in self._seen() if one.hypothesis.evidence > 0 and one not in due]
@@ -157,6 +163,7 @@ class TrackManager:
             same.take(hypothesis, frame)
         elif len(self._seen()) < MAX_OBJECTS:
             self._objects.append(same := ObjectTrack(next(self._ids), hypothesis, frame, self._gallery, self.scene))
+            self._fruitless = self._fruitless if same.is_refuted else 0
         else:
             return
         self._objects = [one for one in self._objects if one is same or one not in colliding]

@@ -28,6 +28,7 @@ RECHECK_NS, RETRY_NS = 600_000_000, 250_000_000  # between looks with the networ
 RECOMPARE_NS, NEW_VIEW = 3_000_000_000, math.radians(15)  # after which even a sure object meets its rivals again
 KEEP = -1.0  # margin above which an object that was accepted is still reported
 LIKELY = 0.8  # the confidence below which a viewpoint is ambiguous
+NEGLIGIBLE = 0.01
 SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = (math.radians(30), math.radians(60))  # from the nearest taught view; the same, where its print fits
 PRINTED, MISFIT = 0.6, 0.5  # the typical texture of a class with a print; the share of it that must be there
@@ -57,6 +58,11 @@ class ObjectTrack:
     def in_doubt(self) -> bool:
         """Whether another comparison could settle something. Without a fit, every frame weighs the viewpoints."""
         return self.state is State.CONTESTED and (self.hypothesis.fit is not None or self._second_class is not None)
+
+    @property
+    def is_refuted(self) -> bool:
+        """A weak fit that the scene also speaks against. It is followed in case it recovers, but not reported."""
+        return self.hypothesis.fit is not None and self._confidence < NEGLIGIBLE
 
     @property
     def has_new_view(self) -> bool:
