@@ -24,6 +24,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector, turn_between
 from vidrec_ros.nodes.messages import header_at, pose_from
 from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.recognition.tracks.tf_check import LATE_NS
 from vidrec_ros.synthetic import Clip, arc, carton, lens, mug, place
 from vidrec_ros.tf.buffer import stamp_of
 
@@ -159,8 +160,11 @@ def test_frozen_tf_is_an_error_and_locate_says_so(shared_rig, camera):
     camera.with_tf = False
     status = shared_rig.says("recognizer", "TF stands still", lambda: camera.step(freeze))
     assert status.level == status.ERROR
-    answer = camera.until(alter=freeze)
-    assert all("TF stands still" in found.why_not and not found.graspable for found in answer.objects)
+    later = camera.now_ns() + 2 * LATE_NS  # until then, wrong stamps could explain it
+    camera.until(lambda answer: stamp_of(answer) > later, freeze)
+    objects = [found for _ in range(5) for found in camera.until(alter=freeze).objects]
+    assert not any(found.graspable for found in objects)
+    assert {found.class_name for found in objects if "TF stands still" in found.why_not} == {"carton", "mug"}
     result = locate(shared_rig, lambda: camera.step(freeze), timeout=1.0)
     assert (result.reason, "TF stands still" in result.message) == (Locate.Result.CONTRADICTED, True)
 
