@@ -108,7 +108,9 @@ class PoseEstimate:
         placed = self._distance(self._label, pose, covariance, self._parallax_at(pose, pose), frame)
         factor, is_member = placed.factor, self._taught.instances > 1
         if is_member:
-            self._scale = factor.mean if factor.is_known else None
+            # Drift widens the covariance, but a size that was measured stays so.
+            is_measured = factor.is_known or Factor(self._parallax.scale, self._parallax.deviation).is_known
+            self._scale = factor.mean if is_measured else None
         scale = factor.mean if is_member else 1.0
         stray = None if self._scale is None else self._parallax.stray(self._scale)
         unexplained = 0.0 if stray is None or self._slides(stray, placed) else stray
