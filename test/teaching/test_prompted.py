@@ -12,6 +12,7 @@ from vidrec_ros.geometry import transform
 from vidrec_ros.synthetic import Clip, place
 from vidrec_ros.synthetic.shapes import SQUARE, X
 from vidrec_ros.synthetic.solids import Shape, prism
+from vidrec_ros.teaching.crops import places_of
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.prompted import outline_all_round
 from vidrec_ros.teaching.masks.segmenter import Reading
@@ -44,6 +45,14 @@ class ByColour:
         return [Reading(np.where(mask, 9, -9).astype(np.float32), 1.0) for mask in masks]
 
 
+class WithinTheBox(ByColour):
+    """It takes the blue end for the object, unless the prompt's box holds most of the red end too."""
+
+    def readings(self, image, box=None, points=None):
+        is_whole = box.contains(places_of(image[..., 2] > 50)).mean() > 0.7
+        return ByColour([RED, BLUE] if is_whole else [BLUE]).readings(image)
+
+
 @pytest.fixture(scope="module")
 def bar():
     return orbit_and_masks(OnBlack([place(BAR)], SPIRAL, 12, size=(320, 240)))
@@ -65,6 +74,15 @@ def test_a_part_that_the_first_crops_cut_off_is_found_in_wider_ones(bar):
     circled, masks = bar
     size, doubts = outlined(candidate_of(BAR.solids[:1], masks), circled, ByColour([RED, BLUE]))
     assert size[0] == pytest.approx(BAR.size[0], rel=0.05)  # the first crops give two thirds of it
+    assert not doubts
+
+
+def test_a_part_that_every_prompt_has_left_out_is_found_by_its_colours(bar):
+    circled, masks = bar
+    blue_ends = [replace(one, mask=one.mask & (one.crop.image[..., 0] > 50)) for one in masks.silhouettes]
+    candidate = candidate_of(BAR.solids[1:], replace(masks, silhouettes=blue_ends))
+    size, doubts = outlined(candidate, circled, WithinTheBox())
+    assert size[0] == pytest.approx(BAR.size[0], rel=0.05)
     assert not doubts
 
 

@@ -63,3 +63,17 @@ def test_masks_that_share_nothing_are_refused():
     shifted = [replace(one, mask=np.roll(one.mask, 110, 1)) for one in masks.silhouettes]
     with pytest.raises(VidrecError, match="do not agree"):
         doubts_about(hull, replace(masks, silhouettes=shifted), circled)
+
+
+@pytest.mark.parametrize("kept", [slice(2), slice(1, 3)], ids=["no grip", "no head"])
+def test_a_piece_that_the_rest_is_attached_to_is_doubtful_whatever_the_segmenter_says(kept):
+    whole = circling(mallet(), 125)
+    piece = replace(whole.objects[0], shape=replace(mallet(), solids=mallet().solids[kept]))
+    masks = orbit_and_masks(replace(whole, objects=[piece]))[1]
+    assert "ends in the middle of something" in doubts(orbit_and_masks(whole)[0], masks)
+
+
+def test_a_neighbour_that_does_not_touch_is_no_lost_part():
+    alone = circling(mug())
+    beside = replace(alone, objects=[*alone.objects, place(brick(), 0, 0.13)])
+    assert doubts(orbit_and_masks(beside)[0], orbit_and_masks(alone)[1]) == ""

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from vidrec_ros.geometry import Box
+from vidrec_ros.teaching.masks.attached import attached_to
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.masks.shadows import Ground
 from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
@@ -70,7 +71,7 @@ def _ends_early(hull: Hull, masks: Masks, orbit: Orbit) -> Iterator[str]:
     seen = np.mean([keyframe.shows(hull.sparse) for keyframe in orbit.keyframes], 0)
     if np.quantile(seen, 0.01) < RARELY_SEEN * seen.max():
         yield "the shape ends where the camera stops looking; record it from further away, whole in the image"
-    elif masks.spill > MAX_SPILL or masks.run_off or hull.cut_off:
+    elif _goes_on(hull, masks, orbit):
         yield "the shape ends in the middle of something; stand the object alone, or give a box round all of it"
     for keyframe, box in orbit.boxes.items():
         filled = Box.around(keyframe.project(hull.sparse)).intersection(box)
@@ -80,6 +81,12 @@ def _ends_early(hull: Hull, masks: Masks, orbit: Orbit) -> Iterator[str]:
                 "draw the box closer, or record the object before a plainer background"
             )
             return
+
+
+def _goes_on(hull: Hull, masks: Masks, orbit: Orbit) -> bool:
+    if masks.spill > MAX_SPILL or masks.run_off or hull.cut_off:
+        return True
+    return not orbit.boxes and attached_to(hull, orbit.keyframes) is not None  # a box says where it ends
 
 
 def unknown_extents(shape: Shape) -> Iterator[str]:

@@ -11,12 +11,14 @@ from scipy.spatial import KDTree
 from vidrec_ros.features.colours import COARSE, purged
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import SIZE, Silhouette, box_of, places_of
+from vidrec_ros.teaching.masks.attached import attached_to
 from vidrec_ros.teaching.masks.edges import sharpened
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.hiding import in_front, with_hidden_parts
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.masks.pointed import fences_of
-from vidrec_ros.teaching.masks.segmenter import Prompter, Reading, Segmenter, loosened
+from vidrec_ros.teaching.masks.relations import are_one_thing
+from vidrec_ros.teaching.masks.segmenter import WIDE_SIZE, Prompter, Reading, Segmenter, loosened
 from vidrec_ros.teaching.masks.shadows import without_table
 from vidrec_ros.teaching.morphology import depth_inside, grown, opened, overlap, shrink
 from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
@@ -34,6 +36,7 @@ LOOSE = 0.08  # of its size, added round a prompt so that a missing part can sho
 LENIENT = 0.35  # the share of the views that may dissent
 MIN_VIEWS = 6
 POINTS = 4
+ASKED = 3  # views in which the segmenter says whether a part belongs
 LARGE_PART, PART_MERIT = 0.02, 0.6
 MOSTLY_HIDDEN = 0.4
 MIN_GROWTH = 0.2  # of a mask
@@ -41,17 +44,33 @@ SURE = 0.75  # the chance, by colour alone, above which a pixel is the object
 
 
 def outline_all_round(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> Masks:
-    masks = _in_rounds(candidate, orbit, segmenter, work)
-    if not masks.run_off:
-        return masks
-    # The candidate lacked a part, so the crops were too tight. Start again, from all that most masks allow.
+    masks, hull = _in_rounds(candidate, orbit, segmenter, work)
+    # If the candidate lacked a part, so did the prompts. Then start again, from the whole.
+    if not (masks.run_off or orbit.boxes) and (whole := _with_attached_part(hull, orbit, segmenter, work)):
+        masks, hull = _in_rounds(whole, orbit, segmenter, work)
+    if masks.run_off:
+        masks, hull = _in_rounds(_all_that_masks_allow(masks, hull), orbit, segmenter, work)
+    return masks
+
+
+def _all_that_masks_allow(masks: Masks, hull: Hull) -> Candidate:
     grid = Grid.over(widened(masks.bounds, ROOM), VOXELS)
-    larger = carve(masks.silhouettes, grid, int(LENIENT * len(masks.silhouettes)), masks.fences)
-    points = (larger.sparse if larger else candidate.points).clip(min=(-np.inf, -np.inf, masks.bounds[0, 2]))
-    return _in_rounds(Candidate(masks.silhouettes, points, candidate.coherence), orbit, segmenter, work)
+    larger = carve(masks.silhouettes, grid, int(LENIENT * len(masks.silhouettes)), masks.fences) or hull
+    return Candidate(masks.silhouettes, larger.sparse.clip(min=(-np.inf, -np.inf, masks.bounds[0, 2])), 1.0)
 
 
-def _in_rounds(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> Masks:
+def _with_attached_part(hull: Hull, orbit: Orbit, segmenter: Segmenter, work: Work) -> Candidate | None:
+    """None if nothing is attached, or if that is another object."""
+    if (part := attached_to(hull, orbit.keyframes)) is None:
+        return None
+    points = np.vstack([hull.sparse, part.points])
+    clearest = sorted(part.silhouettes, key=lambda one: -np.sum(one.mask & ~hull.outline(one.crop, len(one.mask))))
+    crops = [one.crop.keyframe.crop_around(points, 1.6) for one in clearest[:ASKED]]
+    views = work.map(lambda crop: Prompter(segmenter, crop, WIDE_SIZE), crops)
+    return Candidate(part.silhouettes, points, 1.0) if are_one_thing(hull.sparse, part.points, views) else None
+
+
+def _in_rounds(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> tuple[Masks, Hull]:
     points, bounds, silhouettes, fences = candidate.points, candidate.bounds, candidate.silhouettes, fences_of(orbit)
     showing = [keyframe for keyframe in orbit.keyframes if keyframe.shows(points[::20]).mean() > 0.6]
     if len(showing) < MIN_VIEWS:
@@ -92,8 +111,9 @@ def _in_rounds(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: W
             raise no_object(orbit.path, "the views do not agree on the outline of one object")
         hull = trim(hull, silhouettes, table, cuts=0)[0]
         points, bounds = hull.sparse, hull.bounds
-    spill = 0.0 if orbit.boxes or hull is None else _spill(views[:8], silhouettes, hull)
-    return Masks(silhouettes, bounds, table, fences, held_out, spill)
+    assert hull is not None
+    spill = 0.0 if orbit.boxes else _spill(views[:8], silhouettes, hull)
+    return Masks(silhouettes, bounds, table, fences, held_out, spill), hull
 
 
 def _spill(views: Sequence[Prompter], silhouettes: Sequence[Silhouette], hull: Hull) -> float:

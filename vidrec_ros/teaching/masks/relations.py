@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from vidrec_ros.geometry import unit
+from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import Keyframe, Silhouette, places_of
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.segmenter import Prompter
@@ -55,9 +55,14 @@ def belong_together(whole: Candidate, part: Candidate, views: Sequence[Prompter]
         return False
     if not whole.is_slab and any(share_within(one, [whole]) > PART for one in part.silhouettes):
         return True
+    return are_one_thing(whole.points, part.points, views)
+
+
+def are_one_thing(whole: Array, part: Array, views: Sequence[Prompter]) -> bool:
+    """Whether, asked for both of these sets of points, the segmenter keeps them together in most views."""
 
     def as_one(view: Prompter) -> bool:
-        first, second = (grown(grown(view.crop.covered(one.points, len(view.unseen)), 1), -1) for one in (whole, part))
+        first, second = (grown(grown(view.crop.covered(one, len(view.unseen)), 1), -1) for one in (whole, part))
         reading = view.settled(first | second)
         return reading is not None and all(
             np.sum(reading.mask & one) > 0.6 * one.sum() for one in (first, second & ~first)
