@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from vidrec_ros.cli.recognize import COLUMNS
+
 FORMS = {"itself": None, "symbolic link": "symlink_to", "hard link": "hardlink_to"}
 
 
@@ -72,3 +74,11 @@ def test_other_ways_to_lose_something_are_refused(vidrec, site, paper_model_path
         (["train", site / "data", "-o", site / "data/carton/stills/m"], "would lie inside a recording"),
     ]:
         assert cause in vidrec(*arguments, fails=True).err
+
+
+def test_an_earlier_output_that_was_given_a_column_of_its_own_is_kept(vidrec, site, paper_model_path):
+    bag, labels = site / "data/carton/arc", site / "data/carton/arc.csv"
+    edited = ",".join([*COLUMNS, "checked"]) + "\n"
+    labels.write_text(edited)
+    assert "its labels" in vidrec("recognize", paper_model_path, bag, "-o", labels, fails=True).err
+    assert labels.read_text() == edited

@@ -82,7 +82,8 @@ def _check_paths(args: Namespace, recordings: list[Path]) -> None:
 def _may_be_hand_made(labels: Path) -> bool:
     """An earlier output of this command that lies where labels would may be replaced."""
     with labels.open(errors="replace") as file:
-        return not file.readline().startswith(",".join(COLUMNS[: COLUMNS.index("graspable")]))
+        header = tuple(file.readline().rstrip().split(","))
+    return header not in (COLUMNS, COLUMNS[: COLUMNS.index("graspable")])  # the first release wrote fewer
 
 
 def _as_text(cell: str) -> str:
