@@ -7,6 +7,7 @@ import pytest
 
 from vidrec_ros.geometry import Box, Camera, invert, transform
 from vidrec_ros.synthetic import Clip, Placed, arc, can, car, carton, lens, mug, place
+from vidrec_ros.synthetic.faults import DepthSensor
 
 SIZE = (320, 240)
 BARREL = lens(SIZE, (-0.25, 0.08, 0.002, -0.001, 0))
@@ -83,3 +84,13 @@ def test_seeds_repeat_and_differ():
     assert np.array_equal(first, again)
     assert cv2.absdiff(first, other).mean() > 10
     assert not np.allclose(car(1).size, car(2).size, atol=0.002)
+
+
+def test_depth_lies_on_the_table_and_on_the_object():
+    frame, [truth] = Clip([place(carton())], arc(0, 1), depth=DepthSensor(noise=0)).render(0)
+    pixels = np.argwhere(np.isfinite(frame.depth))
+    points = frame.lens.rays(pixels[:, ::-1].astype(float)) * frame.depth[tuple(pixels.T)][:, None]
+    heights = transform(frame.fixed_from_camera, points)[:, 2]
+    on_object = truth.mask[tuple(pixels.T)]
+    assert np.abs(heights[~on_object]).max() < 0.001
+    assert np.median(heights[on_object]) == pytest.approx(carton().size[2], abs=0.001)

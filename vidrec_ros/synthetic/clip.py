@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 
 import cv2
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, Camera, Pose, Viewpoint, about_z, invert, rigid
-from vidrec_ros.synthetic.faults import Faults
+from vidrec_ros.synthetic.faults import DepthSensor, Faults
 from vidrec_ros.synthetic.render import TABLE_CENTRE, Canvas, Lamp
 from vidrec_ros.synthetic.shapes import fingers
 from vidrec_ros.synthetic.solids import Shape
@@ -112,6 +112,7 @@ class Clip:
     start_ns: int = 1_700_000_000 * 10**9
     lamp: Lamp = field(default_factory=Lamp)
     faults: Faults | None = None
+    depth: DepthSensor | None = None
 
     @cached_property
     def intrinsics(self) -> Camera:
@@ -145,6 +146,9 @@ class Clip:
         if self.faults:
             image = self.faults.applied(image, np.random.default_rng([self.room, index]))
         frame = Frame(image, self.stamp_ns(index), index, self.intrinsics, fixed_from_camera, OPTICAL_FRAME)
+        if self.depth:
+            rng = np.random.default_rng([1, self.room, index])
+            frame = replace(frame, depth=self.depth.applied(canvas.depth(), image, rng))
         truths = [Truth(shape.name, pose, shape.size, canvas.owner == n) for n, (shape, pose) in enumerate(present, 1)]
         return frame, [truth for truth in truths if truth.mask.any()]
 

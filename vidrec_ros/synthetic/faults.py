@@ -43,3 +43,26 @@ class Faults:
         way = np.outer(np.linspace(-0.5, 0.5, 32) * self.smear, (math.sin(angle), math.cos(angle)))
         counts = np.histogram2d(way[:, 0], way[:, 1], [np.arange(-reach, reach + 2) - 0.5] * 2)[0]
         return (counts / counts.sum()).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class DepthSensor:
+    """By default a good one."""
+
+    bias: float = 0.0  # a share of the distance
+    noise: float = 0.003  # metres at one metre. It grows with the square of the distance.
+    dark: int = 0  # the level below which a surface returns nothing
+    thinnest: int = 1  # pixels; what is narrower takes the depth behind it
+    flying: bool = False  # pixels along an edge lie anywhere between its two sides
+
+    def applied(self, depth: Array, image: Array, rng: np.random.Generator) -> Array:
+        unknown = np.isnan(depth)
+        depth = cv2.morphologyEx(np.nan_to_num(depth, nan=9), cv2.MORPH_CLOSE, np.ones((self.thinnest,) * 2))
+        if self.flying:
+            near, far = cv2.erode(depth, np.ones((3, 3))), cv2.dilate(depth, np.ones((3, 3)))
+            depth = np.where(far - near > 0.01, near + (far - near) * rng.random(depth.shape), depth)
+        depth = depth * (1 + self.bias) + self.noise * depth**2 * rng.standard_normal(depth.shape, np.float32)
+        return np.where(unknown | (image.max(2) < self.dark), np.nan, depth.round(3)).astype(np.float32)
+
+
+POOR_DEPTH = DepthSensor(bias=0.01, noise=0.008, dark=50, thinnest=5, flying=True)

@@ -62,6 +62,15 @@ class Canvas:
             if window:
                 self._draw_solid(solid, invert(camera_from_object), window, number)
 
+    def depth(self) -> Array:
+        """Metres along the optical axis; NaN beyond the table, where a wrist camera's range ends."""
+        rays = np.tensordot(self.fixed_from_camera[:3, :3].astype(np.float32), _rays(self.camera, self.size), 1)
+        eye = self.fixed_from_camera[:3, 3] - TABLE_CENTRE
+        to_table = eye[2] / np.maximum(-rays[2], 1e-3)
+        on_table = (np.abs(eye[:2, None, None] + rays[:2] * to_table) < TABLE_SIDE / 2).all(0) & (to_table > 0)
+        behind = np.where(on_table, to_table, np.nan)
+        return np.where(self.nearness > 0, 1 / np.maximum(self.nearness, 1e-6), behind).astype(np.float32)
+
     def _backdrop(self, room: int) -> Array:
         table, walls = _furnishings(room)
         rays = np.tensordot(self.fixed_from_camera[:3, :3], _rays(self.camera, self.size, BACKDROP_STEP), 1)
