@@ -9,14 +9,14 @@ from itertools import count
 
 from vidrec_ros.features.learned import Network
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
-from vidrec_ros.geometry import Box
+from vidrec_ros.geometry import Array, Box
 from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.detection.fitting import refined
 from vidrec_ros.recognition.detection.search import Search
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
-from vidrec_ros.recognition.occupancy import collide, mask_of
+from vidrec_ros.recognition.occupancy import collide
 from vidrec_ros.recognition.tracks.changes import fresh_parts
 from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import Scene
@@ -55,9 +55,8 @@ class TrackManager:
         if self._pending:
             self._pending.cancel()
         self._pending = None
-        self._fresh_area = 0
         self._fruitless = 0  # searches since one found a new object. They grow rarer.
-        self._eventful = False  # an object has been lost since the last search began
+        self._eventful = False  # an object has been lost or put down since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
         now = Moment(frame, tracks)
@@ -97,6 +96,11 @@ class TrackManager:
             if any(collide(frame, one.hypothesis, other) for other in better):
                 self._objects.remove(one)
         self._eventful |= any(one.state is State.HIDDEN for one in were_seen)
+        # The camera's motion uncovers things by degrees. What comes from one frame to the next was put there.
+        self._eventful = self._eventful or (not self._alone and self._fresh_since(last, now).sum() > SUDDEN)
+
+    def _fresh_since(self, then: Moment, now: Moment) -> Array:
+        return fresh_parts(then, now, [one.hypothesis for one in self._seen()])
 
     def _take_hint(self, frame: Frame, hint: Box) -> None:
         if not any(one.hypothesis.sure and one.hypothesis.box(frame).iou(hint) > 0.3 for one in self._seen()):
@@ -112,18 +116,16 @@ class TrackManager:
             since = frame.stamp_ns - self._searched.frame.stamp_ns
             if self._pending or since < URGENT_NS:
                 return
-            fresh = fresh_parts(self._searched, now, mask_of(frame, [one.hypothesis for one in self._seen()]))
-            # The camera's motion uncovers things by degrees. What comes all at once was put there.
-            sudden, self._fresh_area = fresh.sum() - self._fresh_area > SUDDEN, fresh.sum()
-            if sudden or self._eventful:
+            fresh = self._fresh_since(self._searched, now)
+            if self._eventful:
                 self._fruitless = 0
-            urgent = sudden or self._eventful or (self._search.unfinished and self._fruitless <= PATIENCE)
+            urgent = self._eventful or (self._search.unfinished and self._fruitless <= PATIENCE)
             promising = fresh.any() or any(one.in_doubt and one.has_new_view for one in self._seen())
             soonest = SOONEST_NS * max(1, self._fruitless)
             if not (urgent or since >= LATEST_NS or (promising and since >= soonest)):
                 return
         self._fruitless += 1
-        self._searched, self._eventful, self._fresh_area = now, False, SUDDEN
+        self._searched, self._eventful = now, False
         due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
         sure = [one.hypothesis for one in self._seen() if one.hypothesis.evidence > 0 and one not in due]
         doubtful = [one.hypothesis for one in due]
