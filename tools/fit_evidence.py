@@ -24,6 +24,7 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from vidrec_ros import Frame
+from vidrec_ros.evaluation.calibration import RIGHT
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.recognition.detection.alternatives import Trials, starts_of
@@ -39,7 +40,6 @@ from vidrec_ros.synthetic import Truth
 
 PROPOSALS = 9  # of each scene
 ON_IT, OFF_IT = 0.5, 0.25  # overlaps of boxes; what lies between says nothing about presence
-RIGHT = math.radians(15)
 RIDGE = 0.01
 # Whatever the data, no cue may count the wrong way round.
 AGAINST = ("blandness", "warmth", "tint")

@@ -68,6 +68,10 @@ class View:
         contour, points = max(pieces, key=len), np.vstack(pieces)
         if len(contour) < 0.85 * len(points):  # a thin part has broken it in two
             contour = cv2.convexHull(points)
+        return self.lifted(contour)
+
+    def lifted(self, contour: Array) -> Array:
+        """One of OpenCV's contours in this view, as (N, 3) points of the object frame."""
         corners = cv2.approxPolyDP(contour, 1, True)[:, 0]
         columns, rows = (corners // MAP_STEP).T
         rays = self.virtual.rays((corners + 0.5) * 2 / VIEW_SIZE - 1)

@@ -12,7 +12,7 @@ from vidrec_ros.geometry import Array
 from vidrec_ros.settings import RecognizerSettings
 
 DEVIATIONS = 2.5  # that must fit within what the gripper forgives
-SURE = 0.9  # the least confidence
+LEAST_CONFIDENCE = 0.9
 
 
 def judged(found: ObjectPose, frame: Frame, settings: RecognizerSettings) -> ObjectPose:
@@ -40,7 +40,7 @@ def _contested(found: ObjectPose) -> Withheld | None:
         return Withheld(Lack.AMBIGUOUS, f"it could also be the {found.second_class}; move the camera")
     if found.alternatives:
         return Withheld(Lack.AMBIGUOUS, "several poses fit this view; look from another side")
-    if found.weak_fit or found.confidence < SURE:
+    if found.weak_fit or found.confidence < LEAST_CONFIDENCE:
         return Withheld(Lack.AMBIGUOUS, "no pose fits this view well; look from another side")
     return None
 

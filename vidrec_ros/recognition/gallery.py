@@ -11,7 +11,7 @@ import numpy as np
 from vidrec_ros.features.colours import is_grey, relit, tone_bins, tone_density
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, unit
+from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, transform, unit
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles
 from vidrec_ros.recognition.refinement.held_out import typical_fit
@@ -22,6 +22,8 @@ VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
 TOKEN_STEPS = 400  # templates are stored as int8, in steps of one over this
 COARSE_DIMENSIONS = 64
 RAREST = 30.0  # how many times more common in a class than in the image a colour can count for
+SAME_SHAPE = 0.035  # of its longest side
+EXACT_TREE = 4  # FLANN's single k-d tree
 UNPACKED_CLASSES = 12  # so that memory doesn't grow with the model
 
 
@@ -133,7 +135,7 @@ class Gallery:
         self.classes, self.arrays, self._network = classes, arrays, network
         self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
         self.colours, self.silhouettes = cache(self._colours), cache(self._silhouettes)
-        self.typical_outline = cache(self._typical_outline)
+        self.typical_outline, self.shape_symmetries = cache(self._typical_outline), cache(self._shape_symmetries)
         self.words = arrays["words"].swapaxes(0, 1).astype(np.float32, order="C")  # the last class is the background
         self.typical_texture = arrays["typical_texture"]  # the correlation that held-out views reach, by class
 
@@ -171,6 +173,16 @@ class Gallery:
         if "typical_outline" in self.arrays:
             return float(self.arrays["typical_outline"][label])
         return typical_fit(self.templates(label).views).outline  # format 1 did not keep it
+
+    def _shape_symmetries(self, label: int) -> Array:
+        """Those of its near-symmetries that leave all of the shape in place, so that only its print differs."""
+        mesh, turns = self.classes[label].mesh, self.templates(label).near_symmetries
+        if mesh is None or not len(turns):
+            return turns[:0]
+        tree = cv2.flann.Index(mesh.vertices, {"algorithm": EXACT_TREE})  # SciPy's takes long to import
+        probes = mesh.vertices[:: 1 + len(mesh.vertices) // 500]
+        squares = [tree.knnSearch(transform(turn, probes).astype(np.float32), 1)[1].ravel() for turn in turns]
+        return turns[np.sqrt(np.quantile(squares, 0.99, axis=1)) < SAME_SHAPE * mesh.size.max()]
 
     def _colours(self, label: int) -> Array | None:
         """The density of a class's tones in any light. None for a category, or a class that was taught in grey."""

@@ -7,27 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Viewpoint, rigid, rotation_between, transform
+from vidrec_ros.geometry import Viewpoint, rigid, rotation_between
 from vidrec_ros.objects.symmetry import DISTINCT
 from vidrec_ros.recognition.detection.fitting import PROVEN, fitted_afresh, looked_at, polished, refined, weighed
-from vidrec_ros.recognition.detection.matching import Look, Match, match
-from vidrec_ros.recognition.detection.silhouettes import silhouette_fits
+from vidrec_ros.recognition.detection.matching import CLOSE, FAR_ASIDE, POSSIBLE, Look, Match, match
+from vidrec_ros.recognition.detection.silhouettes import covering
+from vidrec_ros.recognition.detection.turns import likely_turns, unjudged_turns
 from vidrec_ros.recognition.evidence import FITTED
 from vidrec_ros.recognition.gallery import Gallery
-from vidrec_ros.recognition.hypothesis import FUTILE, SURE, PoseHypothesis, Rival
-from vidrec_ros.recognition.refinement.optimiser import surface_of
-from vidrec_ros.virtual_camera import VirtualCamera
+from vidrec_ros.recognition.hypothesis import SURE, PoseHypothesis, Rival
 
-# Shares of the best view's score: above which another is tried in any case, and while the pose is in doubt.
-CLOSE, POSSIBLE = 0.88, 0.6
 STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
-ASIDE, FAR_ASIDE = 0.2, 0.6  # how far the best pose, and any other, may be from the look that judges it
+ASIDE = 0.2  # how far the best pose may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
-SILHOUETTE, SCORE = 20.0, 6.0  # evidence per share of the silhouette, and of the best view's score
-SCREENED, TURNS, FINALISTS = 12, 2, 3
-WIDER = 1.3
+WORTH_A_LOOK, WORTH_TURNING = -1.5, -0.7  # presence, below which neither a closer look nor a turn mends a fit
+TURNS, FINALISTS = 2, 4
 OVERHEAD = 0.35  # radians of zenith
 
 
@@ -35,11 +30,13 @@ def best_of(gallery: Gallery, frame: Frame, look: Look, starts: Iterable[PoseHyp
     """The best fit from these starts, or from those that they lead to. The others are its rivals."""
     trials = Trials(gallery, frame, look)
     trials.fit(starts)
-    if trials.best.presence < FUTILE:
+    if trials.best.presence < WORTH_A_LOOK:
         return trials.best
     if trials.best.evidence < CLEAR_LEAD or look.distance_to(trials.best.virtual) > ASIDE:
         trials.look_closer()
-    trials.fit(distinct(gallery, _near_symmetric(gallery, frame, trials.best, trials.look), trials.fits, TURNS))
+    if trials.best.presence < WORTH_TURNING:
+        return trials.best
+    trials.fit(distinct(gallery, likely_turns(gallery, frame, trials.best, trials.look), trials.fits, TURNS))
 
     winner = _winner(gallery, frame, trials.finalists())
     if mirrored := _mirrored(winner):
@@ -50,7 +47,10 @@ def best_of(gallery: Gallery, frame: Frame, look: Look, starts: Iterable[PoseHyp
     beaten = distinct(gallery, trials.fits, trials.finalists(), len(trials.fits))
     outsiders = (Rival(one.label, one.pose, max(trials.best.evidence - one.evidence, CLEAR_LEAD)) for one in beaten)
     winner = replace(winner, rivals=(*winner.rivals, *outsiders))
-    return polished(gallery, frame, winner) if winner.accepted else winner
+    if not winner.accepted:
+        return winner
+    winner = polished(gallery, frame, winner)
+    return replace(winner, rivals=(*winner.rivals, *unjudged_turns(gallery, winner)))
 
 
 class Trials:
@@ -68,7 +68,7 @@ class Trials:
         for start in starts:
             if self.fits and self.best.evidence > SURE and start.promise < CLOSE:
                 return
-            if len(self.fits) >= 2 and self.best.presence < FUTILE:
+            if len(self.fits) >= 2 and self.best.presence < WORTH_A_LOOK:
                 return
             rival = self.best.outline if self.fits else 0.0
             self._add([fitted_afresh(self._gallery, self._frame, start, rival)])
@@ -134,7 +134,7 @@ def _winner(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) -> 
     finalists = list(map(levelled, finalists))
     merits = np.array([one.evidence - chance * FITTED["solid"]["pose"]["texture"] * one.texture for one in finalists])
     # A fit sees only what lies within its own outline, so it cannot miss a handle that it left outside.
-    merits += SILHOUETTE * _silhouettes(frame, finalists)
+    merits += covering(frame, finalists)
     best, *others = np.argsort(-merits)
     rivals = (Rival(finalists[n].label, finalists[n].pose, float(merits[best] - merits[n])) for n in others)
     return replace(finalists[best], rivals=tuple(rivals))
@@ -147,38 +147,3 @@ def _mirrored(best: PoseHypothesis) -> PoseHypothesis | None:
         return None
     turn = rigid(rotation_between(viewpoint.direction * (-1, -1, 1), viewpoint.direction))
     return replace(best, pose=best.pose @ turn, promise=1.0)
-
-
-def _near_symmetric(gallery: Gallery, frame: Frame, best: PoseHypothesis, look: Look) -> list[PoseHypothesis]:
-    """The turns that leave most of the shape in place, as a mug's do all but the handle. The likeliest first."""
-    templates, symmetry = gallery.templates(best.label), gallery.classes[best.label].symmetry
-    others = [pose for pose in best.pose @ templates.near_symmetries if symmetry.turn_apart(pose, best.pose) > DISTINCT]
-    if not others:
-        return []
-    recording = None if gallery.is_exact(best.label) else best.view.recording
-    near_symmetries, scores = [], []
-    for pose in (best.pose, *others):
-        view = templates.nearest(pose, recording)
-        near_symmetries.append(replace(best, pose=pose, promise=1.0, view=templates.views[view]))
-        scores.append(templates.whole[view] @ look.through(near_symmetries[-1].virtual).ravel())
-    silhouettes = _silhouettes(frame, near_symmetries)
-    merits = np.array(scores) / max(scores[0], 0.05) + SILHOUETTE / SCORE * silhouettes
-    # Tokens change as they turn, so the turn that covers the object best is tried whatever they say.
-    merits[silhouettes.argmax()] += SILHOUETTE * silhouettes.max() > CLEAR_LEAD
-    if best.texture >= PROVEN:
-        return [near_symmetries[n] for n in np.argsort(-merits) if merits[n] > CLOSE]
-    for number in np.argsort(-merits)[: min(SCREENED, np.sum(merits > POSSIBLE))]:
-        surface = surface_of(near_symmetries[number].view, is_grey(frame.image))
-        fit = surface.step(frame, surface.step(frame, near_symmetries[number].pose, wide=True).pose)
-        merits[number] += max(0, fit.texture - 0.3)
-    return [near_symmetries[n] for n in np.argsort(-merits) if merits[n] > POSSIBLE]
-
-
-def _widened(hypothesis: PoseHypothesis) -> VirtualCamera:
-    return VirtualCamera(hypothesis.virtual.rotation, hypothesis.virtual.spread * WIDER)
-
-
-def _silhouettes(frame: Frame, hypotheses: list[PoseHypothesis]) -> Array:
-    if len(hypotheses) == 1:
-        return np.zeros(1)
-    return silhouette_fits(frame, _widened(hypotheses[0]), [transform(one.pose, one.view.rim) for one in hypotheses])

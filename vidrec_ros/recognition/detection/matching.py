@@ -20,6 +20,9 @@ from vidrec_ros.virtual_camera import VirtualCamera
 CLASSES = 3  # the likeliest by their words, whose views are compared
 CENTRING = 0.6  # the share of a crop's mean token that is taken off
 PLACED = 24  # views that are fitted to a crop, if it has one class
+# Shares of the best view's score: above which another is tried in any case, and while the pose is in doubt.
+CLOSE, POSSIBLE = 0.88, 0.6
+FAR_ASIDE = 0.6  # the distance from a look, beyond which its tokens say little of another crop
 
 
 class Placement(NamedTuple):

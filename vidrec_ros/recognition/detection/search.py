@@ -38,8 +38,10 @@ def upright_on(frame: Frame, box: Box) -> VirtualCamera:
     return VirtualCamera.on_box(frame, box, IMAGE_UP if frame.up is None else frame.up)
 
 
-def _longer_axis(frame: Frame) -> Array:
-    return np.eye(2)[np.argmax(frame.bounds[2:])]
+def _close_up(frame: Frame, end: int) -> Box:
+    """Nearly the largest square in the image: in its middle at 0, or at its ends at -1 and 1."""
+    side, longer_axis = 0.9 * min(frame.bounds[2:]), np.eye(2)[np.argmax(frame.bounds[2:])]
+    return Box.square(frame.bounds.centre + end * (frame.bounds.centre - 0.3 * side) * longer_axis, side)
 
 
 @dataclass
@@ -183,8 +185,7 @@ class Search:
 
     def _try_close_up(self, frame: Frame, found: Findings) -> None:
         """An object that fills the view has no heat, being the image's own background."""
-        side = 0.9 * min(frame.bounds[2:])
-        virtual = upright_on(frame, Box.square(frame.bounds.centre, side))
+        virtual = upright_on(frame, _close_up(frame, 0))
         located = locate(self._gallery, frame, virtual)
         if found.add(verify(self._gallery, frame, located)) or located.appearance < FAINT:
             return
@@ -193,9 +194,8 @@ class Search:
 
     def _try_near_edge(self, frame: Frame, found: Findings) -> None:
         """A near object beside the others has as little heat. Each search looks at one end of the image."""
-        side, self._end = 0.9 * min(frame.bounds[2:]), -self._end
-        reach = (frame.bounds.centre - 0.3 * side) * _longer_axis(frame)
-        box = Box.square(frame.bounds.centre + self._end * reach, side)
+        self._end = -self._end
+        box = _close_up(frame, self._end)
         if share_in_middle(found.taken(), frame, box) < 0.5:
             found.add(verify(self._gallery, frame, locate(self._gallery, frame, upright_on(frame, box))))
 

@@ -2,31 +2,59 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 from vidrec_ros.features.colours import COARSE, SHADOWS, purged
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box
+from vidrec_ros.geometry import Array, Box, Pose, transform
+from vidrec_ros.objects.views import View
+from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.virtual_camera import MARGIN, VirtualCamera
 
-WIDEN, SIZE, FIT_SIZE = 1.5, 144, 96
+WIDEN, SIZE = 1.5, 144
+WIDER, FIT_SIZE = 1.3, 96
+SILHOUETTE = 35.0  # evidence per share of the silhouette
 MIN_OVERLAP = 0.55  # between the outline that is found and the one that is expected
 
 
-def silhouette_fits(frame: Frame, wide: VirtualCamera, rims: list[Array]) -> Array:
-    """How much better than the first each rim, in the optical frame, holds the object's colours and no others."""
-    masks = np.zeros((len(rims), FIT_SIZE, FIT_SIZE), np.uint8)
-    for mask, rim in zip(masks, rims, strict=True):
-        corners = (wide.project(rim).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5
-        cv2.fillPoly(mask, [(8 * corners).astype(np.int32)], 1, shift=3)
-    bins = COARSE.bins(wide.crop(frame, FIT_SIZE))
+def covering(frame: Frame, hypotheses: Sequence[PoseHypothesis]) -> Array:
+    """Evidence: how much better than the first each one holds the object's colours, and no others."""
+    if len(hypotheses) == 1:
+        return np.zeros(1)
+    first = hypotheses[0].virtual
+    wide = VirtualCamera(first.rotation, first.spread * WIDER)
+    image = wide.crop(frame, FIT_SIZE)
+    bins = COARSE.bins(image)
+    rims = np.array([_filled(wide, one.pose, [one.view.rim]) for one in hypotheses])
     # Only what most of them hold is surely the object: one's handle may lie on something else.
-    common = (masks.mean(0) > 0.7).view(np.uint8)
-    own = COARSE.density(bins[cv2.erode(common, np.ones((3, 3))) > 0])
+    common = (rims.mean(0) > 0.7).view(np.uint8)
+    core = cv2.erode(common, np.ones((3, 3))) > 0
+    own = COARSE.density(bins[core]) + 0.5 * COARSE.shaded_density(image[core])  # a handle is often in the body's shade
     other = COARSE.density(bins[cv2.dilate(common, np.ones((3, 3))) == 0])
-    inside = masks.reshape(len(rims), -1) @ np.clip(2 * (own - other) / (own + other), -1, 1)[bins.ravel()]
-    return (inside - inside[0]) / max(1, masks[0].sum())
+    gains = np.clip(2 * (own - other) / (own + other), -1, 1)[bins]
+    masks = np.array([_filled(wide, one.pose, _own_contours(one.view)) | core for one in hypotheses])
+    inside = masks.reshape(len(masks), -1) @ gains.ravel()
+    return SILHOUETTE * (inside - inside[0]) / max(1, rims[0].sum())
+
+
+def _filled(virtual: VirtualCamera, pose: Pose, contours: Iterable[Array]) -> Array:
+    corners = ((virtual.project(transform(pose, one)).clip(-3, 3) + 1) * FIT_SIZE / 2 - 0.5 for one in contours)
+    polygons = [(8 * one).astype(np.int32) for one in corners]
+    return cv2.fillPoly(np.zeros((FIT_SIZE, FIT_SIZE), np.uint8), polygons, 1, shift=3)
+
+
+@lru_cache(256)
+def _own_contours(view: View) -> list[Array]:
+    """Round what has the object's colours in its view. A mask often spans a handle, and its hole would cancel it."""
+    bins = COARSE.bins(view.image)
+    own, other = COARSE.density(bins[view.mask > 0]), COARSE.density(bins[view.mask == 0])
+    showing_through = cv2.morphologyEx((other > 3 * own)[bins].view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+    contours = cv2.findContours(view.mask & ~showing_through, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    return list(map(view.lifted, contours))
 
 
 def framed(frame: Frame, virtual: VirtualCamera, expected: Array) -> VirtualCamera | None:

@@ -8,12 +8,9 @@ from dataclasses import replace
 from enum import Enum, auto
 from statistics import fmean
 
-from scipy.special import expit
-
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Viewpoint
-from vidrec_ros.objects.symmetry import DISTINCT
-from vidrec_ros.recognition.acceptance import SURE
+from vidrec_ros.recognition.acceptance import LEAST_CONFIDENCE
 from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, FAR_BEHIND
 from vidrec_ros.recognition.detection.fitting import PROVEN, looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
@@ -158,7 +155,8 @@ class ObjectTrack:
         if hypothesis.fit:
             odds = Grounds.of(odds, self._leads, hypothesis.standing).log_odds
         odds -= self._estimate.doubt(hypothesis.entry, hypothesis, frame)
-        return min(float(expit(odds)), 1 / (1 + len(hypothesis.alternatives) + (self._second_class is not None)))
+        chance = (1 + math.tanh(odds / 2)) / 2
+        return min(chance, 1 / (1 + len(hypothesis.alternatives) + (self._second_class is not None)))
 
     @property
     def _second_class(self) -> str | None:
@@ -205,8 +203,7 @@ class ObjectTrack:
         return sorted(standings, key=lambda rival: rival.behind)
 
     def _is_tracked(self, hypothesis: PoseHypothesis) -> bool:
-        symmetry, tracked = self._gallery.classes[hypothesis.label].symmetry, self.hypothesis
-        return hypothesis.label == tracked.label and symmetry.turn_apart(hypothesis.pose, tracked.pose) < DISTINCT
+        return self._looks.same(hypothesis.entry, self.hypothesis.entry)
 
     def _change_to(self, leader: PoseHypothesis) -> None:
         self._looks.rebase(self.hypothesis.pose, leader.pose)
@@ -242,4 +239,4 @@ class ObjectTrack:
 
         self._confidence = self._weigh(frame)
         if hypothesis.accepted or self.state is not State.GUESSED:
-            self.state = State.CONFIRMED if self._confidence >= SURE else State.CONTESTED
+            self.state = State.CONFIRMED if self._confidence >= LEAST_CONFIDENCE else State.CONTESTED

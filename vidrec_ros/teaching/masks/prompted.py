@@ -64,8 +64,8 @@ def _with_attached_part(hull: Hull, orbit: Orbit, segmenter: Segmenter, work: Wo
     if (part := attached_to(hull, orbit.keyframes)) is None:
         return None
     points = np.vstack([hull.sparse, part.points])
-    clearest = sorted(part.silhouettes, key=lambda one: -np.sum(one.mask & ~hull.outline(one.crop, len(one.mask))))
-    crops = [one.crop.keyframe.crop_around(points, 1.6) for one in clearest[:ASKED]]
+    by_clarity = sorted(part.silhouettes, key=lambda one: np.sum(one.mask & ~hull.outline(one.crop, len(one.mask))))
+    crops = [one.crop.keyframe.crop_around(points, 1.6) for one in by_clarity[-ASKED:]]
     views = work.map(lambda crop: Prompter(segmenter, crop, WIDE_SIZE), crops)
     return Candidate(part.silhouettes, points, 1.0) if are_one_thing(hull.sparse, part.points, views) else None
 
