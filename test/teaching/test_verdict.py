@@ -11,7 +11,9 @@ from vidrec_ros import VidrecError
 from vidrec_ros.geometry import Box, about_z
 from vidrec_ros.synthetic import Placed, mug, orbit, place
 from vidrec_ros.synthetic.solids import Shape
-from vidrec_ros.teaching.shape.solid import shape_of
+from vidrec_ros.teaching.masks.attached import attached_to
+from vidrec_ros.teaching.shape.hull import Grid
+from vidrec_ros.teaching.shape.solid import hull_of, shape_of
 from vidrec_ros.teaching.verdict import doubts_about
 
 
@@ -77,3 +79,9 @@ def test_a_neighbour_that_does_not_touch_is_no_lost_part():
     alone = circling(mug())
     beside = replace(alone, objects=[*alone.objects, place(brick(), 0, 0.13)])
     assert doubts(orbit_and_masks(beside)[0], orbit_and_masks(alone)[1]) == ""
+
+
+@pytest.mark.parametrize("room", [2, 7, 9])
+def test_marks_on_the_table_are_no_lost_part(room):
+    circled, masks = orbit_and_masks(replace(circling(mug()), room=room, size=(320, 240)))
+    assert attached_to(hull_of(masks, Grid.over(masks.bounds, 40**3)), circled.keyframes) is None

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -20,16 +21,38 @@ from vidrec_ros.teaching.masks.shadows import may_be_shadow
 from vidrec_ros.teaching.morphology import grown, opened
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
-from vidrec_ros.virtual_camera import cell_centres
+from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
 
 VIEWS, DISSENT = 16, 3
 WIDEN, REACH = 2.2, 0.7  # of the crops; of the hull's longest side, by which the whole may be larger
-SIZE, VOXELS = 160, 64**3
+SIZE, PLAN, VOXELS = 160, 256, 64**3
+SAME_COLOUR = 25  # levels
 NEAR, GRAZING = 1.5, 0.3  # diameters from the hull; the sine of an elevation
 SECTORS = 8
 TABLE = 0.97  # the share of the ground nearby that has the table's colours
 BESIDE = 0.4  # the share of the views that must show a part beside the hull. Few views leave a roof that none shows.
+RAISED = 0.06  # of the diameter. Carving leaves a low mound on whatever stains the table.
 TOUCHING, BEYOND = 0.08, 0.15  # of the diameter: where a part must begin, and how far it must reach
+
+
+class Floor:
+    """The level on which a hull stands, from above. Places on it are complex, and within the unit circle if near."""
+
+    def __init__(self, hull: Hull, keyframes: Sequence[Keyframe]) -> None:
+        self._centre, self._reach = np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2]), NEAR * hull.diameter
+        points = self._centre + np.pad(cell_centres(PLAN // MAP_STEP) * self._reach, ((0, 0), (0, 1)))
+        self._picture = np.median([sample(one.frame, one.project(points), PLAN) for one in keyframes], 0)
+
+    def places(self, crop: PosedCrop) -> Array:
+        """Where each pixel's ray lands; far off if it only grazes."""
+        eye, rays = crop.keyframe.eye - self._centre, crop.rays(cell_centres(SIZE))
+        landing = (eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)) @ (1, 1j) / self._reach
+        return np.where(rays[:, 2] < -GRAZING, landing, 2).reshape(SIZE, SIZE)
+
+    def explains(self, image: Array, places: Array) -> Array:
+        """The pixels that show what most views show there."""
+        columns, rows = (((axis + 1) * PLAN / 2 - 0.5).astype(np.float32) for axis in (places.real, places.imag))
+        return np.abs(cv2.remap(self._picture, columns, rows, cv2.INTER_LINEAR) - image).max(2) < SAME_COLOUR
 
 
 def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
@@ -37,7 +60,8 @@ def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
     directions = unit(np.array([keyframe.eye for keyframe in keyframes]) - hull.bounds.mean(0))
     crops = [keyframes[n].crop_around(hull.sparse, WIDEN) for n in spread_out(directions, VIEWS, 0)]
     outlines = [hull.outline(crop, SIZE) for crop in crops]
-    silhouettes = [_standing(crop, outline, hull) for crop, outline in zip(crops, outlines, strict=True)]
+    floor = Floor(hull, [crop.keyframe for crop in crops])
+    silhouettes = [_standing(crop, outline, floor) for crop, outline in zip(crops, outlines, strict=True)]
     bounds = widened(hull.bounds, REACH)
     bounds[0, 2] = hull.bounds[0, 2]  # what is beneath it carries it
     if (whole := carve(silhouettes, Grid.over(bounds, VOXELS), DISSENT)) is None:
@@ -46,36 +70,32 @@ def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
     judged = np.sum([~one.crop.read(one.hidden, points) for one in silhouettes], 0)
     additions = (grown(one.mask, 2) & ~grown(outline, 2) for one, outline in zip(silhouettes, outlines, strict=True))
     beside = np.sum([crop.read(addition, points) for crop, addition in zip(crops, additions, strict=True)], 0)
-    part = points[beside > np.maximum(BESIDE * judged, DISSENT + 1)]
+    is_raised = points[:, 2] > hull.bounds[0, 2] + RAISED * hull.diameter
+    part = points[is_raised & (beside > np.maximum(BESIDE * judged, DISSENT + 1))]
     distances = KDTree(hull.sparse).query(part)[0] / hull.diameter
     if not len(part) or distances.min() > TOUCHING or distances.max() < BEYOND:
         return None
     return Candidate(silhouettes, part, 1.0)
 
 
-def _standing(crop: PosedCrop, outline: Array, hull: Hull) -> Silhouette:
-    """The outline, and what joins it that is neither table nor shadow."""
-    image, sectors = crop.virtual.crop(crop.keyframe.frame, SIZE), _ground_sectors(hull, crop)
-    hidden = crop.unseen(SIZE) | ((sectors < 0) & ~outline)  # against the room, colours tell nothing
+def _standing(crop: PosedCrop, outline: Array, floor: Floor) -> Silhouette:
+    """The outline, and what joins it that is neither table, nor a mark on the table, nor shadow."""
+    image, places = crop.virtual.crop(crop.keyframe.frame, SIZE), floor.places(crop)
+    hidden = crop.unseen(SIZE) | ~((np.abs(places) < 1) | outline)  # against the room, colours tell nothing
     bins, ground = COARSE.bins(image), ~grown(outline, 2) & ~hidden
     if not ground.any():
         return Silhouette(crop, outline & ~hidden, hidden)
-    # The table lies all round, and a part only to one side.
-    counts = [COARSE.counts(bins[ground & (sectors == sector)]) for sector in np.unique(sectors[ground])]
-    shares = np.median([count / count.sum() for count in counts], 0)
-    commonest_first = np.sort(shares)[::-1]
-    is_table = shares >= commonest_first[np.searchsorted(np.cumsum(commonest_first), TABLE * shares.sum())]
+    is_table = _table_colours(bins[ground], np.angle(places[ground]))
     is_table |= may_be_shadow(image[ground & is_table[bins]][::4])
-    foreign = opened(~is_table[bins] | outline, 1) & ~hidden
+    foreign = opened(~(is_table[bins] | floor.explains(image, places)) | outline, 1) & ~hidden
     joined = ndimage.binary_propagation(outline, mask=grown(foreign, 1))
     return Silhouette(crop, (outline & ~hidden) | (foreign & joined), hidden)
 
 
-def _ground_sectors(hull: Hull, crop: PosedCrop) -> Array:
-    """For each pixel that shows the level on which it stands, in which direction from it. Elsewhere -1."""
-    eye = crop.keyframe.eye - np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2])
-    rays = crop.rays(cell_centres(SIZE))
-    landing = (eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)) @ (1, 1j)
-    is_ground = (np.abs(landing) < NEAR * hull.diameter) & (rays[:, 2] < -GRAZING)
-    sectors = np.floor(np.angle(landing) / math.tau * SECTORS) % SECTORS
-    return np.where(is_ground, sectors, -1).reshape(SIZE, SIZE)
+def _table_colours(bins: Array, bearings: Array) -> Array:
+    """For each bin. The table lies all round the hull, and a part only to one side."""
+    sectors = np.floor(bearings / math.tau * SECTORS) % SECTORS
+    counts = [COARSE.counts(bins[sectors == sector]) for sector in np.unique(sectors)]
+    shares = np.median([count / count.sum() for count in counts], 0)
+    commonest_first = np.sort(shares)[::-1]
+    return shares >= commonest_first[np.searchsorted(np.cumsum(commonest_first), TABLE * shares.sum())]
