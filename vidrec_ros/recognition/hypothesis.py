@@ -71,6 +71,11 @@ class PoseHypothesis:
         return self.fit.outline if self.fit else 0.0
 
     @property
+    def relief(self) -> float:
+        """The share of its surface that depth confirms."""
+        return self.fit.ranging.agreeing if self.fit and self.fit.ranging else 0.0
+
+    @property
     def entry(self) -> Rival:
         return Rival(self.label, self.pose, 0.0)
 

@@ -22,6 +22,7 @@ STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
 ASIDE = 0.2  # how far the best pose may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
 WORTH_A_LOOK, WORTH_TURNING = -1.5, -0.7  # presence, below which neither a closer look nor a turn mends a fit
+RELIEF = 4.0  # evidence per share of the surface that depth confirms
 TURNS, FINALISTS = 2, 4
 OVERHEAD = 0.35  # radians of zenith
 
@@ -135,6 +136,7 @@ def _winner(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) -> 
     merits = np.array([one.evidence - chance * FITTED["solid"]["pose"]["texture"] * one.texture for one in finalists])
     # A fit sees only what lies within its own outline, so it cannot miss a handle that it left outside.
     merits += covering(frame, finalists)
+    merits += RELIEF * np.array([one.relief for one in finalists])
     best, *others = np.argsort(-merits)
     rivals = (Rival(finalists[n].label, finalists[n].pose, float(merits[best] - merits[n])) for n in others)
     return replace(finalists[best], rivals=tuple(rivals))

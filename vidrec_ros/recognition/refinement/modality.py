@@ -20,6 +20,17 @@ class Measurement(NamedTuple):
     correlation: float = 0.0  # of the whole image with the view, where the modality has one
 
 
+class Rows(NamedTuple):
+    """Equations for a small change of pose."""
+
+    jacobian: Array  # (N, 6)
+    offsets: Array  # (N,)
+    weights: Array  # (N,)
+
+    def joined(self, other: Rows) -> Rows:
+        return Rows(*map(np.concatenate, zip(self, other, strict=True)))
+
+
 class Modality(Protocol):
     """Shows how far an image, warped into a view, is out of place."""
 

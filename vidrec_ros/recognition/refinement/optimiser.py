@@ -1,7 +1,7 @@
 """Refine a pose against a taught view's geometry.
 
-The image is warped into the view through the view's depth. Whatever texture and outline are then out of place moves the
-pose. A small change of pose is a 6-vector about the object's own axes: position, then rotation.
+The image is warped into the view through the view's depth. Whatever texture, outline and measured depth are then out of
+place moves the pose. A small change of pose is a 6-vector about the object's own axes: position, then rotation.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -17,8 +17,9 @@ import numpy as np
 from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, Viewpoint, changes_from, retract, transform
-from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
-from vidrec_ros.recognition.refinement.modality import Modality, read_at
+from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View, is_solid
+from vidrec_ros.recognition.refinement.depth import DepthModality, Ranging
+from vidrec_ros.recognition.refinement.modality import Modality, Rows, read_at
 from vidrec_ros.recognition.refinement.region import RegionModality
 from vidrec_ros.recognition.refinement.texture import TextureModality
 from vidrec_ros.recognition.refinement.visibility import Shown, Visibility
@@ -39,6 +40,7 @@ class Fit:
     texture: float  # correlation with the view
     outline: float  # the share of the outline that is where it should be
     shown: Shown
+    ranging: Ranging | None = None  # None without depth
 
 
 class Surface:
@@ -47,6 +49,7 @@ class Surface:
     def __init__(self, view: View, grey: bool = False) -> None:
         image = view.image
         self._view, self._grid, self._grey = view, view.surface(), grey or is_grey(image)
+        self._is_metric = is_solid([view])
         self._visibility = Visibility(self._tinted(image), view.mask)
         self._region = RegionModality(self._tinted(image), view.mask)
         self._modalities: list[Modality] = [TextureModality(self._tinted(image), view.mask), self._region]
@@ -55,28 +58,26 @@ class Surface:
         self._points = read_at(grid, (places[None] + 0.5) * DEPTH_SIZE / VIEW_SIZE - 0.5)[0].astype(float)
         self._directions = np.vstack([modality.directions for modality in self._modalities])
 
+    @cached_property
+    def depth(self) -> DepthModality:
+        return DepthModality(self._view)
+
     def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
         """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
         image = self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
         seen = transform(pose, self._points)
         shown = self._visibility.of(image)
+        has_depth = frame.depth is not None and frame.camera is not None and self._is_metric
+        if depth := self.depth.measure(frame, pose, shown.cells) if has_depth else None:
+            shown = shown._replace(cells=shown.cells * ~depth.hidden)
         texture, region = measured = [modality.measure(image, shown, wide) for modality in self._modalities]
         visible = frame.bounds.contains(frame.lens.project(seen))
         offsets = np.concatenate([one.offsets for one in measured])
         weights = np.concatenate([one.weights for one in measured]) * visible
 
-        jacobian = self._jacobian(pose, seen)
-        damping, lean = np.diag([DAMPING / self._view.radius**2 / 10.0] * 3 + [DAMPING] * 3), np.zeros(6)
-        if up is not None:
-            x, y, _ = up @ pose[:3, :3]
-            lean[3:5] = -UPRIGHT * y, UPRIGHT * x
-            damping[[3, 4], [3, 4]] += UPRIGHT
-        misses = offsets
-        for outlier in (5.0, 3.0, 1.5, 1.0) if wide else (2.0, 1.0):
-            weighted = jacobian.T * (weights / (1 + (misses / outlier) ** 2))
-            information = weighted @ jacobian
-            change = np.linalg.solve(information + damping, weighted @ offsets + lean)
-            misses = offsets - jacobian @ change
+        rows = Rows(self._jacobian(pose, seen), offsets, weights)
+        change, information = self._solved(rows.joined(depth.rows) if depth and not wide else rows, pose, wide, up)
+        misses = offsets - rows.jacobian @ change
 
         rim = slice(len(texture.offsets), None)
         return Fit(
@@ -87,7 +88,23 @@ class Surface:
             texture=texture.correlation,
             outline=self._region.agreement(region.support * visible[rim], misses[rim], visible[rim]),
             shown=shown,
+            ranging=depth and depth.ranging,
         )
+
+    def _solved(self, rows: Rows, pose: Pose, wide: bool, up: Array | None) -> tuple[Array, Array]:
+        """The change that most rows agree on, and its information."""
+        damping, lean = np.diag([DAMPING / self._view.radius**2 / 10.0] * 3 + [DAMPING] * 3), np.zeros(6)
+        if up is not None:
+            x, y, _ = up @ pose[:3, :3]
+            lean[3:5] = -UPRIGHT * y, UPRIGHT * x
+            damping[[3, 4], [3, 4]] += UPRIGHT
+        misses = rows.offsets
+        for outlier in (5.0, 3.0, 1.5, 1.0) if wide else (2.0, 1.0):
+            weighted = rows.jacobian.T * (rows.weights / (1 + (misses / outlier) ** 2))
+            information = weighted @ rows.jacobian
+            change = np.linalg.solve(information + damping, weighted @ rows.offsets + lean)
+            misses = rows.offsets - rows.jacobian @ change
+        return change, information
 
     def _tinted(self, image: Array) -> Array:
         return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if self._grey else image

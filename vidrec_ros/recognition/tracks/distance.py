@@ -1,4 +1,4 @@
-"""How far away an object is, by its size in the image, by parallax and by the surface beneath it.
+"""How far away an object is, by its size in the image, by depth or parallax, and by the surface beneath it.
 
 One image cannot tell a large object from a near one. So the answer is a factor on the distance at which an object of
 the taught size would be. A category's member is larger by that factor, but a single taught object has one size.
@@ -20,6 +20,7 @@ SURFACE_ERROR = 0.003  # metres, from TF and from the taught shape
 CONFLICT = 3.5  # standard deviations
 # Chances that an object stands on something else, and on a lower table than it was taught on; within this many metres.
 RAISED, LOWERED, HEIGHTS = 0.1, 0.03, 0.15
+USUAL_BIAS, WORST_BIAS = 0.005, 0.01  # of a depth sensor
 REFUTED = 6.0  # log odds against what is contradicted
 
 
@@ -45,6 +46,24 @@ class Factor(NamedTuple):
         return Factor(self.mean + chance * shift, math.sqrt(variance))
 
 
+class Range(NamedTuple):
+    """A factor from depth. Its deviation is the taught shape's, without the sensor's bias."""
+
+    factor: Factor
+    fresh: bool
+
+    def biased(self, bias: float) -> Factor:
+        return Factor(self.factor.mean, math.hypot(self.factor.deviation, bias * self.factor.mean))
+
+    def fused(self, by_image: Factor) -> Factor:
+        """Weighed as if the bias were at its worst, so that it does not spoil a sharp image."""
+        worst = self.biased(WORST_BIAS)
+        gain = 1 / (1 + (worst.deviation / by_image.deviation) ** 2)
+        mean = np.clip(by_image.fused(worst).mean, worst.mean - 2 * worst.deviation, worst.mean + 2 * worst.deviation)
+        deviation = math.hypot((1 - gain) * by_image.deviation, gain * self.biased(USUAL_BIAS).deviation)
+        return Factor(float(mean), deviation)
+
+
 class Distance(NamedTuple):
     factor: Factor
     resting: float = 0.0  # the chance that it stands on the surface
@@ -52,9 +71,16 @@ class Distance(NamedTuple):
     doubt: float = 0.0  # log odds against an object of this size being there
 
 
-def of_single(position: Array, covariance: Array, parallax: Factor, contact: Contact | None) -> Distance:
+def of_single(
+    position: Array, covariance: Array, parallax: Factor, depth: Range | None, contact: Contact | None
+) -> Distance:
     """`position` and its 3x3 `covariance` are the image's own, in the optical frame."""
     by_image = Factor(1.0, math.sqrt(position @ covariance @ position) / (position @ position))
+    if depth and not by_image.agrees(depth.biased(WORST_BIAS)):
+        cause = f"by depth it is {depth.factor.mean:.2f} times the taught size, or nothing stands there"
+        return Distance(by_image, 0.0, cause, REFUTED)
+    if depth and depth.fresh and depth.factor.is_known:
+        return _measured(depth.fused(by_image), position, covariance, contact)
     confirmed = by_image.agrees(parallax)
     alone = _on_surface(by_image, position, covariance, contact)
     if not confirmed and alone.resting > 0.5:
@@ -62,17 +88,23 @@ def of_single(position: Array, covariance: Array, parallax: Factor, contact: Con
     if not confirmed:
         cause = f"it is {parallax.mean:.2f} times the taught size, or it moved with the camera; move the camera again"
         return Distance(by_image, 0.0, cause, REFUTED)
-    found = _on_surface(by_image.fused(parallax), position, covariance, contact)
-    if found.contradiction and contact and not contact.given and parallax.is_known:
-        return Distance(by_image.fused(parallax))  # this is another table
-    if not found.contradiction and parallax.is_known:
-        return found._replace(doubt=0.0)  # it really is at that height
-    return found
+    place = _measured if parallax.is_known else _on_surface
+    return place(by_image.fused(parallax), position, covariance, contact)
 
 
-def of_member(position: Array, covariance: Array, parallax: Factor, contact: Contact | None) -> Distance:
-    """Until parallax tells, it is taken to stand on a given plane."""
-    factor = Factor(1.0, MEMBERS).fused(parallax)
+def _measured(factor: Factor, position: Array, covariance: Array, contact: Contact | None) -> Distance:
+    """It really is that far away, whatever the table of its teaching says."""
+    found = _on_surface(factor, position, covariance, contact)
+    if not found.contradiction:
+        return found._replace(doubt=0.0)
+    return found if contact and contact.given else Distance(factor)
+
+
+def of_member(
+    position: Array, covariance: Array, parallax: Factor, depth: Range | None, contact: Contact | None
+) -> Distance:
+    """Until depth or parallax tells, it is taken to stand on a given plane."""
+    factor = Factor(1.0, MEMBERS).fused(depth.biased(USUAL_BIAS) if depth and depth.fresh else parallax)
     if contact is None or not contact.given:
         return Distance(factor)
     sinking = contact.depth - contact.normal @ position  # metres, for each unit of the factor

@@ -14,7 +14,8 @@ from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, rigid
 from vidrec_ros.objects.model import ObjectModel
 from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
 from vidrec_ros.recognition.tracks import distance, uncertainty
-from vidrec_ros.recognition.tracks.distance import Distance, Factor
+from vidrec_ros.recognition.tracks.depth_check import DepthCheck
+from vidrec_ros.recognition.tracks.distance import Distance, Factor, Range
 from vidrec_ros.recognition.tracks.fusion import PoseWindow
 from vidrec_ros.recognition.tracks.motion import by_tf
 from vidrec_ros.recognition.tracks.parallax import Parallax, Sighting
@@ -39,6 +40,7 @@ class PoseEstimate:
         self._taught = classes[label]
         self._window = PoseWindow(scene.window)
         self._parallax = Parallax(self._taught.symmetry, self._taught.instances > 1)
+        self._depth = DepthCheck()
         self._reported: Pose | None = None  # carried along; a symmetric object's frame stays near it
         self._scale: float | None = None if self._taught.instances > 1 else 1.0  # None until it is measured
         self._newest: tuple[int, Pose] | None = None  # the stamp and the pose of the last measurement
@@ -49,7 +51,7 @@ class PoseEstimate:
         estimate = PoseEstimate(self._classes, new.label, self._scene)
         estimate._velocity = self._velocity
         if new.label == old.label:
-            estimate._parallax = self._parallax
+            estimate._parallax, estimate._depth = self._parallax, self._depth
             estimate._parallax.forget_sides()
         else:
             estimate._parallax.flat = self._parallax.flat
@@ -68,14 +70,20 @@ class PoseEstimate:
     def note_move(self, old: Pose, new: Pose, interval_ns: int) -> None:
         self._velocity = (new - old)[:3, 3] * 1e9 / max(interval_ns, SHORTEST_NS)
 
+    def note_depth(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
+        if self._taught.size is not None:
+            self._depth.add(hypothesis, frame)
+
     def distrust(self) -> None:
         self._parallax.distrust()
+        self._depth.distrust()
 
     def add(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         if self._newest and frame.stamp_ns > self._newest[0]:
             self.note_move(self._newest[1], hypothesis.pose, frame.stamp_ns - self._newest[0])
         self._newest = frame.stamp_ns, hypothesis.pose
         self._window.add(hypothesis.pose, uncertainty.covariance_of(hypothesis))
+        self.note_depth(hypothesis, frame)
         if frame.fixed_from_camera is None or self._taught.size is None or not self._trusts_tf(frame):
             self._parallax.forget()
             return
@@ -89,7 +97,8 @@ class PoseEstimate:
         ratio = _ratio(rival.pose, tracked.pose)
         covariance = ratio**2 * uncertainty.in_camera(uncertainty.covariance_of(tracked), tracked.pose)
         parallax = self._parallax_at(rival.pose, tracked.pose)
-        return self._distance(rival.label, rival.pose, covariance, parallax, frame).doubt
+        depth = self._depth.range(1 / ratio, frame)
+        return self._distance(rival.label, rival.pose, covariance, parallax, depth, frame).doubt
 
     def completed(self, found: ObjectPose, hypothesis: PoseHypothesis, frame: Frame) -> ObjectPose:
         """With its viewpoint, and with all that is metric if that is known."""
@@ -105,7 +114,8 @@ class PoseEstimate:
 
         covariance = uncertainty.in_camera(uncertainty.but_for_round_axes(covariance, symmetry), pose)
         covariance += uncertainty.of_motion(pose[:3, 3], self._velocity, frame)
-        placed = self._distance(self._label, pose, covariance, self._parallax_at(pose, pose), frame)
+        depth = self._depth.range(_ratio(hypothesis.pose, pose), frame)
+        placed = self._distance(self._label, pose, covariance, self._parallax_at(pose, pose), depth, frame)
         factor, is_member = placed.factor, self._taught.instances > 1
         if is_member:
             # Drift widens the covariance, but a size that was measured stays so.
@@ -136,10 +146,13 @@ class PoseEstimate:
         ratio = _ratio(tracked, pose)
         return Factor(ratio * self._parallax.scale, ratio * math.hypot(self._parallax.deviation, self._parallax.drift))
 
-    def _distance(self, label: int, pose: Pose, covariance: Array, parallax: Factor, frame: Frame) -> Distance:
+    def _distance(
+        self, label: int, pose: Pose, covariance: Array, parallax: Factor, depth: Range | None, frame: Frame
+    ) -> Distance:
         camera = frame.fixed_from_camera if self._trusts_tf(frame) else None
         place = distance.of_member if self._classes[label].instances > 1 else distance.of_single
-        return place(pose[:3, 3], covariance[:3, :3], parallax, self._scene.support.contact(label, camera, pose))
+        contact = self._scene.support.contact(label, camera, pose)
+        return place(pose[:3, 3], covariance[:3, :3], parallax, depth, contact)
 
     def _slides(self, stray: float, placed: Distance) -> bool:
         """Whether it wanders because it moves over the table, and not because TF is wrong."""
@@ -148,6 +161,8 @@ class PoseEstimate:
     def _contradiction(self, placed: Distance, stray: float) -> str:
         if self._scene.tf.fault:
             return self._scene.tf.fault
+        if self._depth.flat:
+            return "by depth it is flat, as a picture is"
         if self._parallax.flat:
             return "it shows the same side as the camera goes round it, as a picture does"
         if stray > STRAY and not placed.contradiction:

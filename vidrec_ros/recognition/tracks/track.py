@@ -112,6 +112,7 @@ class ObjectTrack:
         """Take in the outcome of a comparison. It is one look among the window's, which decides."""
         if self._is_tracked(winner):
             self.hypothesis = winner
+            self._estimate.note_depth(winner, frame)  # it may choose between classes of two sizes
         elif self.state is State.HIDDEN or not (winner.fit and self.hypothesis.fit):
             self._looks.clear()
         self._looks.add(winner, self.hypothesis.pose)

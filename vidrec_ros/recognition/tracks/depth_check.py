@@ -1,0 +1,88 @@
+"""What depth has lately said of a tracked object: how far away it is, and whether it is only a picture."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from vidrec_ros.features.colours import is_grey
+from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import Array, transform
+from vidrec_ros.objects.views import DEPTH_SIZE
+from vidrec_ros.recognition.hypothesis import PoseHypothesis
+from vidrec_ros.recognition.refinement.depth import FEWEST, SHAPE_ERROR, depths_at, tolerance_at
+from vidrec_ros.recognition.refinement.optimiser import surface_of
+from vidrec_ros.recognition.tracks.distance import Factor, Range
+
+FRESH_NS = 500_000_000  # for which a measurement vouches for a distance. It speaks against one until the next.
+HOLLOW, OTHER_MEMBER = 0.4, 0.15  # shares of the radius by which the surface may be elsewhere
+PLANAR = 0.85  # the share of the cells that a picture has on one plane
+RELIEF = 0.012  # metres, beyond what a taught shape may have in error
+
+
+class DepthCheck:
+    def __init__(self) -> None:
+        self.flat = False
+        self._factor: Factor | None = None
+        self._measured_ns = -math.inf
+
+    def add(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
+        if frame.depth is None or frame.camera is None:
+            return
+        modality, pose = surface_of(hypothesis.view, is_grey(frame.image)).depth, hypothesis.pose
+        if hypothesis.fit:
+            ranging, error = hypothesis.fit.ranging, SHAPE_ERROR / 2
+        else:
+            reading = modality.measure(frame, pose)
+            ranging, error = reading and reading.ranging, OTHER_MEMBER * hypothesis.view.radius
+        if ranging is None:
+            return
+        error = error if ranging.sharp or not hypothesis.fit else HOLLOW * hypothesis.view.radius
+        distance = math.hypot(*pose[:3, 3])
+        self._factor, self._measured_ns = Factor(ranging.distance / distance, error / distance), frame.stamp_ns
+        self.flat = _is_picture(hypothesis, frame, modality.inner_cells(frame, pose))
+
+    def distrust(self) -> None:
+        self._measured_ns = -math.inf
+
+    def range(self, ratio: float, frame: Frame) -> Range | None:
+        """For a pose that is nearer than the measured one by this ratio."""
+        if self._factor is None:
+            return None
+        factor = Factor(ratio * self._factor.mean, ratio * self._factor.deviation)
+        return Range(factor, frame.stamp_ns - self._measured_ns < FRESH_NS)
+
+
+def _is_picture(hypothesis: PoseHypothesis, frame: Frame, inner: Array) -> bool:
+    """Whether it is flat where it should have relief, or flush with a plane that its body would have to be behind."""
+    seen = transform(hypothesis.pose, hypothesis.view.surface())
+    depths, rays = depths_at(frame, seen), seen / seen[:, 2:]
+    inner = inner & (depths > 0)
+    if inner.sum() < FEWEST:
+        return False
+    distance = float(np.median(depths[inner]))
+    tolerance, scale = 1.5 * tolerance_at(distance), distance / np.median(seen[inner, 2])
+    if _unevenness(rays[inner], depths[inner]) > tolerance:
+        return False
+    if _unevenness(rays[inner], scale * seen[inner, 2]) > RELIEF + tolerance:
+        return True
+    beside = (hypothesis.view.coverage(DEPTH_SIZE) == 0) & (depths > 0)
+    if beside.sum() < FEWEST:
+        return False
+    plane = _plane(rays[inner], depths[inner])
+    is_flush = np.median(np.abs(_behind(plane, rays[beside] * depths[beside, None]))) < tolerance
+    return bool(is_flush and _behind(plane, scale * hypothesis.pose[:3, 3]) > 1.5 * tolerance)
+
+
+def _plane(rays: Array, depths: Array) -> Array:
+    """The vector whose product with each point of the best plane is one."""
+    return np.linalg.solve(rays.T @ rays + 1e-9 * np.eye(3), rays.T @ (1 / depths))
+
+
+def _behind(plane: Array, points: Array) -> Array:
+    return (points @ plane - 1) / np.linalg.norm(plane)
+
+
+def _unevenness(rays: Array, depths: Array) -> float:
+    return float(np.quantile(np.abs(_behind(_plane(rays, depths), rays * depths[:, None])), PLANAR))
