@@ -5,7 +5,7 @@
     # The camera
     transport: auto  # raw or compressed; auto prefers raw
     reliability: auto  # reliable or best_effort; auto matches the publisher
-    rectified: false  # true for an image_rect topic
+    rectified: false  # true for rectified images whose topic is not named as image_rect is
 
     # Frames
     target_frame: ""  # of all metric poses, such as base_link; empty for the camera's
