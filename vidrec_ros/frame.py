@@ -22,6 +22,7 @@ class Frame:
     frame_id: str = ""
     depth: Array | None = None  # (H, W) float32, metres along the optical axis; NaN where unknown
     camera_is_fixed: bool = False  # static links alone give its pose
+    doubt: str = ""  # why no pose that is seen in it may move an arm
 
     @cached_property
     def grey(self) -> Array:

@@ -17,7 +17,7 @@ SURE = 0.9  # the least confidence
 
 def judged(found: ObjectPose, frame: Frame, settings: RecognizerSettings) -> ObjectPose:
     """Graspable, or else with the first reason why it is not."""
-    objection = _incomplete(found, frame) or _contested(found) or _imprecise(found, settings)
+    objection = _incomplete(found, frame) or _contested(found, frame) or _imprecise(found, settings)
     return replace(found, withheld=objection)
 
 
@@ -25,7 +25,7 @@ def _incomplete(found: ObjectPose, frame: Frame) -> Withheld | None:
     if not found.accepted:
         return Withheld(Lack.NOT_SEEN, "it is only a guess")
     if found.pose is None and frame.camera is None:
-        return Withheld(Lack.NO_METRIC_POSE, "the camera has no calibration")
+        return Withheld(Lack.NO_METRIC_POSE, frame.doubt or "the camera has no calibration")
     if found.pose is None:
         return Withheld(Lack.NO_METRIC_POSE, "its class was taught without TF, or not from this side")
     if found.doubtful_class:
@@ -33,9 +33,9 @@ def _incomplete(found: ObjectPose, frame: Frame) -> Withheld | None:
     return None
 
 
-def _contested(found: ObjectPose) -> Withheld | None:
-    if found.contradiction:
-        return Withheld(Lack.CONTRADICTED, found.contradiction)
+def _contested(found: ObjectPose, frame: Frame) -> Withheld | None:
+    if contradiction := frame.doubt or found.contradiction:
+        return Withheld(Lack.CONTRADICTED, contradiction)
     if found.second_class:
         return Withheld(Lack.AMBIGUOUS, f"it could also be the {found.second_class}; move the camera")
     if found.alternatives:
