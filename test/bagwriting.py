@@ -1,5 +1,8 @@
 """Bags in the forms that recorders and drivers produce, written message by message."""
 
+from fractions import Fraction
+
+import av
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -9,6 +12,13 @@ from vidrec_ros.geometry import quaternion_of
 
 ROS2, ROS1 = get_typestore(Stores.ROS2_HUMBLE), get_typestore(Stores.ROS1_NOETIC)
 ROS1.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
+PACKET = "std_msgs/Header header,int32 width,int32 height,string encoding,uint64 pts,uint8 flags,bool is_bigendian,"
+FOXGLOVE = "builtin_interfaces/Time timestamp,string frame_id,uint8[] data,string format"
+for name, definition in {
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": f"{PACKET}uint8[] data",
+    "foxglove_msgs/msg/CompressedVideo": FOXGLOVE,
+}.items():
+    ROS2.register(get_types_from_msg(definition.replace(",", "\n"), name))
 START_NS, PERIOD_NS = 1_700_000_000 * 10**9, 40_000_000
 BAYER_PATTERNS = ("rggb", "bggr", "gbrg", "grbg")
 RAW_ENCODINGS = [
@@ -53,6 +63,19 @@ def pixels_in(encoding, bgr):
     return pixels.round().astype("<u2") * 257 if encoding.endswith("16") else pixels.round().astype(np.uint8)
 
 
+def video_packets(images, encoder="libx264", b_frames=0):
+    """The number of each packet's image, and its bytes, as they leave the encoder. Every sixth is a keyframe."""
+    codec = av.CodecContext.create(encoder, "w")
+    (codec.height, codec.width), codec.pix_fmt, codec.time_base = images[0].shape[:2], "yuv420p", Fraction(1, 25)
+    own = f"keyint=6:min-keyint=6:scenecut=0:open-gop=0:b-adapt=0:bframes={b_frames}:repeat-headers=1"
+    quiet = ":log-level=none" if encoder == "libx265" else ""
+    codec.options = {"crf": "12", "preset": "ultrafast", f"{encoder.removeprefix('lib')}-params": own + quiet}
+    frames = [av.VideoFrame.from_ndarray(image, "bgr24") for image in images]
+    for index, frame in enumerate(frames):
+        frame.pts = index
+    return [(packet.pts, bytes(packet)) for frame in [*frames, None] for packet in codec.encode(frame)]
+
+
 class Messages:
     def __init__(self, store=ROS2, frame_id="optical"):
         self.store, self.frame_id = store, frame_id
@@ -74,8 +97,16 @@ class Messages:
         data = cv2.imencode(suffix, pixels)[1].ravel()
         return self.new("sensor_msgs/CompressedImage", self.header(stamp), form, data)
 
+    def video(self, kind, form, data, stamp=START_NS):
+        header, data = self.header(stamp), np.frombuffer(data, np.uint8)
+        if kind == "ffmpeg":
+            return self.new("ffmpeg_image_transport_msgs/FFMPEGPacket", header, 0, 0, form, 0, 0, False, data)
+        if kind == "foxglove":
+            return self.new("foxglove_msgs/CompressedVideo", header.stamp, header.frame_id, data, form)
+        return self.new("sensor_msgs/CompressedImage", header, form, data)
+
     def info(self, size=(64, 48), k=None, d=(), model="plumb_bob", r=None, p=None, binning=(0, 0), roi=None, stamp=0):
-        k = np.array([[70, 0, 31], [0, 72, 23], [0, 0, 1]] if k is None else k, float)
+        k = np.array([[70, 0, size[0] / 2 - 1], [0, 72, size[1] / 2 - 1], [0, 0, 1]] if k is None else k, float)
         matrices = (d, k, np.eye(3) if r is None else r, np.column_stack([k if p is None else p, np.zeros(3)]))
         x, y, width, height = roi or (0, 0, 0, 0)
         region = self.new("sensor_msgs/RegionOfInterest", x, y, height, width, False)
@@ -92,7 +123,7 @@ class Messages:
 
 
 def write_ros2(path, entries, storage="MCAP", compression=None):
-    """`entries` are (topic, message). Bytes stand for a custom type whose definition is incomplete."""
+    """`entries` are (topic, message[, arrival]). Bytes stand for a custom type whose definition is incomplete."""
     writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
     if compression:
         writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
@@ -113,10 +144,11 @@ def write_ros1(path, entries, compression=None):
 
 def _write(writer, entries, store, serialize, digest):
     connections = {}
-    for order, (topic, message) in enumerate(entries):
+    for order, (topic, message, *arrival) in enumerate(entries):
         custom = isinstance(message, bytes)
         kind = "acme_msgs/msg/Gripper" if custom else message.__msgtype__
         if topic not in connections:
             definition = {"msgdef": "acme_msgs/Missing part", **digest} if custom else {"typestore": store}
             connections[topic] = writer.add_connection(topic, kind, **definition)
-        writer.write(connections[topic], START_NS + order, message if custom else serialize(message, kind))
+        data = message if custom else serialize(message, kind)
+        writer.write(connections[topic], arrival[0] if arrival else START_NS + order, data)

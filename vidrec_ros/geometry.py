@@ -18,6 +18,8 @@ Array = NDArray[Any]
 Arrays = dict[str, Array]
 Pose = NDArray[Any]
 UP = np.array([0.0, 0.0, 1.0])
+# A camera's body frame has x forward and z up, and its optical frame z forward and y down.
+BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def rigid(rotation: ArrayLike, translation: ArrayLike = (0, 0, 0)) -> Pose:

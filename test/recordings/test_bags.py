@@ -171,7 +171,10 @@ def test_neither_infrared_nor_a_debug_image_stands_in_for_the_camera(tmp_path):
 
 def test_two_cameras_are_listed_and_each_gets_its_own_calibration(tmp_path):
     topics = [("/left/image/compressed", make.compressed(picture())), ("/right/image", COLOUR)]
-    topics += [("/left/camera_info", make.info()), ("/right/camera_info", make.info(k=np.diag([90, 90, 1])))]
+    topics += [
+        ("/left/camera_info", make.info()),
+        ("/right/camera_info", make.info(k=[[90, 0, 31], [0, 90, 23], [0, 0, 1]])),
+    ]
     bag = write_ros2(tmp_path / "bag", topics)
     with pytest.raises(VidrecError, match=r"several cameras: /left/image/compressed, /right/image; .*--image-topic"):
         open_recording(bag)

@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Camera
-from vidrec_ros.recordings.camera_info import read_camera
-from vidrec_ros.recordings.images import decode_image
+from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
-from vidrec_ros.recordings.topics import IMAGE_KINDS, INFO_KIND, Topic, choose_image_topic, choose_info_topic
+from vidrec_ros.recordings.streams import IMAGE_KINDS, NO_PICTURE, ImageStream, Picture, pixels_of
+from vidrec_ros.recordings.timing import TfArrivals, Timing
+from vidrec_ros.recordings.topics import INFO_KIND, Topic, choose_image_topic, choose_info_topic
 from vidrec_ros.settings import SourceSettings
-from vidrec_ros.tf.buffer import TransformBuffer, TransformError
+from vidrec_ros.tf.buffer import TransformBuffer, TransformError, stamp_of
 
 
-def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic], TransformBuffer]:
+def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic], TransformBuffer, TfArrivals]:
     topics: dict[str, Topic] = {}
+    streams: dict[str, ImageStream] = defaultdict(ImageStream)
+    arrivals = TfArrivals()
     tf = TransformBuffer()
     for file in files:
         for message in read_messages(file, warn):
             topic = topics.get(message.topic) or topics.setdefault(message.topic, Topic(message.topic, message.kind))
             topic.count += 1
             if topic.kind in IMAGE_KINDS:
-                topic.add_image(message.parse())
+                topic.add_image(message.parse(), message.arrival_ns, streams[topic.name])
             elif topic.kind not in (INFO_KIND, TF_KIND):
                 continue
             elif (fields := message.parse()) is None:
@@ -34,8 +41,10 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
             elif topic.kind == INFO_KIND:
                 topic.add_calibration(fields)
             else:
+                if not topic.name.endswith("tf_static"):
+                    arrivals.add(fields, message.arrival_ns)
                 tf.add_message(fields, static=topic.name.endswith("tf_static"))
-    return list(topics.values()), tf
+    return list(topics.values()), tf, arrivals
 
 
 class Bag(Recording):
@@ -43,21 +52,36 @@ class Bag(Recording):
 
     def __init__(self, path: Path, files: list[Path], source: SourceSettings) -> None:
         super().__init__(path)
-        self.files, self._rectified = files, source.rectified
+        self.files = files
         self._cameras: dict[tuple[int, int, int], Camera | None] = {}
-        self.topics, self.tf = survey(files, self.warn)
+        self.topics, self.tf, tf_arrivals = survey(files, self.warn)
         try:
-            self.image_topic = choose_image_topic(self.topics, source.image_topic)
-            self.info_topic = choose_info_topic(self.topics, self.image_topic, source.camera_info_topic)
-            self.frame_id = self.image_topic.frame_id or (self.info_topic.frame_id if self.info_topic else "")
-            self.stamps = self.image_topic.stamps
+            self.image_topic = images = choose_image_topic(self.topics, source.image_topic)
+            self.info_topic = infos = choose_info_topic(self.topics, images, source.camera_info_topic)
+            self.stamps = sorted(images.stamps) if images.video else images.stamps  # B-frames come out of order
+            self._optics = Optics(source, images.camera_name, images.frame_id or (infos.frame_id if infos else ""))
+            self._calibrations = self._optics.own(self.tf, infos.calibrations) if infos else []
+            self._find_optical_frame()
             self._find_fixed_frame(source.fixed_frame)
         except VidrecError as error:
             raise VidrecError(f"{path}: " + "; ".join([*self._warnings, str(error)])) from error
-        if self.info_topic and self.image_topic.size:
-            self._calibrate(self.stamps[0], *self.image_topic.size)
+        if self.fixed_frame:
+            self._check_tf(self.fixed_frame, tf_arrivals)
+        else:
+            self.misfit = ""  # without TF, poses have the optical axes whatever the frame is called
+        if self.misfit:
+            self.fixed_frame, self.why_no_tf = None, self.misfit
+            self._refuse_calibration(self.misfit)
+        elif infos and images.size:
+            self._calibrate(self.stamps[0], *images.size)
         elif others := [topic.name for topic in self.topics if topic.calibrations]:
             self.why_uncalibrated = f"{', '.join(others)} seems to be another camera's; if not, use --camera-info-topic"
+
+    def _find_optical_frame(self) -> None:
+        try:
+            self.frame_id = self._optics.frame(self.tf, self._calibrations[0] if self._calibrations else None)
+        except VidrecError as error:
+            self.frame_id, self.misfit = self._optics.frame_id, str(error)
 
     def _find_fixed_frame(self, requested: str) -> None:
         if len(self.stamps) > 1 and not any(self.stamps):
@@ -76,30 +100,75 @@ class Bag(Recording):
                 self.why_no_tf = str(error)
                 self.warn(f"read without TF: {error}")
 
+    def _check_tf(self, fixed_frame: str, tf_arrivals: TfArrivals) -> None:
+        stamps, arrivals = np.array(self.stamps), np.array(self.image_topic.arrivals)
+        if self.tf.newest(fixed_frame, self.frame_id) is not None:
+            camera, fixed = self.tf.chain(self.frame_id), self.tf.chain(fixed_frame)
+            between = [frame for frame in camera + fixed if (frame in camera) != (frame in fixed)]
+            self.timing = Timing.of(stamps, arrivals, tf_arrivals.stamps_at(arrivals, between))
+        if self.timing.fault:
+            self.warn(self.timing.fault)
+        poses = map(self.camera_pose, self.stamps[:: 1 + len(stamps) // 100])
+        try:
+            self._optics.check_stance(self.frame_id, [pose for pose in poses if pose is not None])
+        except VidrecError as error:
+            self.misfit = self.misfit or str(error)
+
     def _calibrate(self, stamp_ns: int, width: int, height: int) -> Camera | None:
         """The camera by the newest calibration at this time."""
-        if self.info_topic is None:
+        if self.misfit or not self._calibrations:
             return None
-        key = max(bisect_right(self.info_topic.stamps, stamp_ns) - 1, 0), width, height
+        key = max(bisect_right(self._calibrations, stamp_ns, key=stamp_of) - 1, 0), width, height
         if key not in self._cameras:
             try:
-                self._cameras[key] = read_camera(self.info_topic.calibrations[key[0]], width, height, self._rectified)
+                self._cameras[key] = self._optics.camera(self.tf, self._calibrations[key[0]], width, height)
                 self.why_uncalibrated = ""
             except VidrecError as error:
-                self._cameras[key], self.why_uncalibrated = None, str(error)
-                self.warn(f"no metric poses: {error}")
+                self._cameras[key] = None
+                self._refuse_calibration(str(error))
         return self._cameras[key]
+
+    def _refuse_calibration(self, cause: str) -> None:
+        self.why_uncalibrated = self._why_no_camera = cause
+        self.warn(f"no metric poses: {cause}")
 
     def _camera(self, stamp_ns: int, image: Array) -> Camera | None:
         return self._calibrate(stamp_ns, image.shape[1], image.shape[0])
 
     def _decoders(self) -> Iterator[Decoder]:
-        for file in self.files:
-            for message in read_messages(file, self.warn, self.image_topic.name):
-                yield partial(_decode, message)
+        messages = (message for file in self.files for message in read_messages(file, self.warn, self.image_topic.name))
+        if not self.image_topic.video:
+            return (partial(_decode, message) for message in messages)
+        return (partial(_decode_picture, it) for it in _by_stamp(_pictures(messages), sorted(self.image_topic.stamps)))
 
 
 def _decode(message: Message) -> Array:
     if (fields := message.parse()) is None:
         raise VidrecError("the message is damaged; record it again")
-    return decode_image(fields)
+    return pixels_of(fields)
+
+
+def _decode_picture(picture: Picture | None) -> Array:
+    if picture is None:
+        raise VidrecError(NO_PICTURE)
+    return pixels_of(picture)
+
+
+def _pictures(messages: Iterator[Message]) -> Iterator[Any]:
+    stream = ImageStream()
+    for fields in filter(None, map(Message.parse, messages)):
+        yield from stream.unpack(fields)
+    yield from stream.flush()
+
+
+def _by_stamp(pictures: Iterator[Picture], stamps: list[int]) -> Iterator[Picture | None]:
+    """None for each message that gave no picture, so that the rest keep their numbers."""
+    picture = next(pictures, None)
+    for stamp in stamps:
+        while picture and stamp_of(picture) < stamp:
+            picture = next(pictures, None)
+        if picture and stamp_of(picture) == stamp:
+            yield picture
+            picture = next(pictures, None)
+        else:
+            yield None

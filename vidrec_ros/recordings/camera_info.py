@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +10,15 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Camera
+from vidrec_ros.recordings.streams import without_transport
 
-_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
-_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "")
+# The shares of the sensor's sides by which the principal point may lie off the middle. Rectifying a pair shifts it.
+MAX_OFF_CENTRE, MAX_OFF_CENTRE_RECTIFIED = 0.08, 0.2
+_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt", "kannala_brandt4")
+# RealSense's three differ only in where the tangential terms apply. Its ROS driver calls them all plumb_bob.
+_BROWN_CONRADY = ("brown_conrady", "modified_brown_conrady", "inverse_brown_conrady")
+_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "radtan", "", *_BROWN_CONRADY)
+_RECTIFIED = re.compile(r"(^|[/_])rect(ified)?(/image(_raw|_color|_mono)?|_[^/]*)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +39,16 @@ class TurnedCamera(Camera):
         return rays / rays[:, 2:]
 
 
-def read_camera(message: Any, width: int, height: int, rectified: bool = False) -> Camera:
+def is_rectified(topic: str) -> bool:
+    """By its name: image_rect_color, or rect/image."""
+    return bool(_RECTIFIED.search(without_transport(topic)))
+
+
+def read_camera(message: Any, width: int, height: int, rectified: bool = False, trusted: bool = False) -> Camera:
     """The camera of a `width` x `height` image, or an error that says why the message does not give it."""
-    matrix = np.array(message.p, float).reshape(3, 4)[:, :3] if rectified else np.array(message.k, float).reshape(3, 3)
-    if not (np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0):
+    k, p = _matrix(message.k), _matrix(message.p)
+    rectified = rectified and (p is not None or any(message.d))  # without distortion, K serves for a missing P
+    if (matrix := p if rectified else k) is None:
         raise VidrecError(f"camera_info is uncalibrated ({'P' if rectified else 'K'} is zero); calibrate the camera")
 
     roi, binning = message.roi, np.maximum([message.binning_x, message.binning_y], 1)
@@ -43,6 +56,10 @@ def read_camera(message: Any, width: int, height: int, rectified: bool = False) 
     if tuple(expected) != (width, height):
         sizes = f"{expected[0]}x{expected[1]} images, and these are {width}x{height}"
         raise VidrecError(f"camera_info describes {sizes}; calibrate the camera at this size")
+    if not trusted and k is not None:
+        _check_centre(message, "K", k, MAX_OFF_CENTRE)
+    if not trusted and rectified:
+        _check_centre(message, "P", matrix, MAX_OFF_CENTRE_RECTIFIED)
     # A binned pixel's centre lies in the middle of the sensor pixels that it covers.
     matrix[:2, 2] -= np.array([roi.x_offset, roi.y_offset]) + (binning - 1) / 2
     matrix[:2] /= binning[:, None]
@@ -53,9 +70,29 @@ def read_camera(message: Any, width: int, height: int, rectified: bool = False) 
     return TurnedCamera(matrix, np.zeros(0), rotation=rotation) if turned else Camera(matrix, np.zeros(0))
 
 
+def _matrix(values: Any) -> Array | None:
+    """K, or the left of P, whether it was written by rows or, as MATLAB and Eigen do, by columns."""
+    by_rows, by_columns = np.array(values, float).reshape(3, -1)[:, :3], np.array(values, float).reshape(-1, 3)[:3].T
+    for matrix in (by_rows, by_columns):
+        if np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0 and not matrix[2, :2].any():
+            return matrix.copy()
+    return None
+
+
+def _check_centre(message: Any, name: str, matrix: Array, limit: float) -> None:
+    centre, size = matrix[:2, 2], np.array([message.width, message.height])
+    if (np.abs(centre - (size - 1) / 2) > limit * size).any():
+        raise VidrecError(
+            f"camera_info's principal point ({centre[0]:.0f}, {centre[1]:.0f}) is far from the middle of "
+            f"{size[0]}x{size[1]}, so {name} seems to be for another size; calibrate the camera at this size, "
+            "or if the images are cropped, set trust_camera_info"
+        )
+
+
 def _lens(message: Any) -> tuple[Array, bool]:
     """The distortion coefficients in OpenCV's order, and whether they are a fisheye's."""
-    model, distortion = message.distortion_model.lower(), np.trim_zeros(np.array(message.d, float), "b")
+    model = message.distortion_model.lower().replace(" ", "_")
+    distortion = np.trim_zeros(np.array(message.d, float), "b")
     fisheye = model in _FISHEYE_MODELS
     if not fisheye and not len(distortion):
         return distortion, False

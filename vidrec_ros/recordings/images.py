@@ -1,4 +1,4 @@
-"""Image messages and image files to 8-bit BGR."""
+"""Image messages and image files to BGR."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array
 
 MAX_PIXELS = 8192 * 8192
-MIN_SIDE = 16
+MIN_SIDE, MAX_SIDE = 16, 16384
+MAX_ASPECT = 20
 
 # ROS names a Bayer pattern by its first row, and OpenCV by its second.
 _BAYER = {
@@ -38,26 +39,47 @@ _ENCODINGS = {
     **dict.fromkeys(("uyvy", "yuv422"), (1, 2, cv2.COLOR_YUV2BGR_UYVY)),
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), (1, 2, cv2.COLOR_YUV2BGR_YUYV)),
 }
+# Rows of luma, then of interleaved chroma. None: the chroma is not subsampled, which OpenCV cannot convert.
+_SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21, "nv24": None}
 
 
 def decode_image(message: Any) -> Array:
-    """An Image or CompressedImage, from rclpy or from a bag, as (H, W, 3) uint8 BGR."""
+    """A lone Image or CompressedImage, from rclpy or from a bag, as (H, W, 3) uint8 BGR."""
+    pixels = read_pixels(message)
+    return to_8_bits(pixels, bits_in_use(pixels))
+
+
+def read_pixels(message: Any) -> Array:
+    """(H, W, 3) BGR, in 8 or 16 bits as the message has them."""
     if is_depth(message):
         raise VidrecError(f"the image holds depth ({encoding_of(message)}); choose the colour camera's topic")
     try:
         if not hasattr(message, "format"):
-            return _decode_raw(message)
+            return _decode_semi_planar(message) if message.encoding.lower() in _SEMI_PLANAR else _decode_raw(message)
         # Calibration describes the sensor's rows and columns, so an EXIF orientation must not turn them.
         image = _decompress(message.data, cv2.IMREAD_IGNORE_ORIENTATION)
-        return _to_bgr(image, _BAYER.get(message.format[:10], cv2.COLOR_GRAY2BGR) if image.ndim == 2 else None)
+        # "bayer_rggb8; jpeg compressed mono8" was made grey before it was compressed.
+        mosaic = None if "mono" in message.format else _BAYER.get(message.format[:10])
+        return _to_bgr(image, (mosaic or cv2.COLOR_GRAY2BGR) if image.ndim == 2 else None)
     except cv2.error as error:
         raise VidrecError(f"the image is not valid {encoding_of(message)}; check the camera's driver") from error
 
 
 def decode_file(content: bytes, upright: bool = True) -> Array:
-    """A still image. `upright` turns it as its EXIF data says, which would not fit a calibration."""
+    """A still image, as `read_pixels` gives them. `upright` follows its EXIF data, which no calibration would fit."""
+    if content[4:8] == b"ftyp":
+        return _decode_heif(content)
     image = _decompress(content, 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     return _to_bgr(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else None)
+
+
+def bits_in_use(pixels: Array) -> int:
+    """Sensors put 10, 12 or 14 bits in a 16-bit image, and the message does not say how many."""
+    return 8 if pixels.dtype == np.uint8 else max(8, (int(pixels.max()).bit_length() + 1) // 2 * 2)
+
+
+def to_8_bits(pixels: Array, bits: int) -> Array:
+    return pixels if pixels.dtype == np.uint8 else (pixels >> (bits - 8)).astype(np.uint8)
 
 
 def decode_depth_file(content: bytes) -> Array:
@@ -81,6 +103,9 @@ def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS or min(width, height) < MIN_SIDE:
         limits = f"from {MIN_SIDE} pixels a side to {MAX_PIXELS // 10**6} megapixels"
         raise VidrecError(f"the image is {width}x{height}; give images {limits}")
+    if max(width, height) > min(MAX_SIDE, MAX_ASPECT * min(width, height)):
+        limits = f"at most {MAX_SIDE} pixels long, and {MAX_ASPECT} times as long as wide"
+        raise VidrecError(f"the image is {width}x{height}; give images {limits}")
 
 
 def _decode_raw(message: Any) -> Array:
@@ -94,11 +119,48 @@ def _decode_raw(message: Any) -> Array:
     row = width * channels * size
     step = row if len(data) == row * height else message.step  # some drivers leave `step` wrong
     if step < row or len(data) < step * height:
-        raise VidrecError(f"{len(data)} bytes are not a {width}x{height} {message.encoding} image; check the driver")
+        raise _wrong_length(message)
     pixels = np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row])
     if size == 2:
         pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
     return _to_bgr(pixels.reshape(height, width, channels), conversion)
+
+
+def _decode_semi_planar(message: Any) -> Array:
+    conversion = _SEMI_PLANAR[message.encoding.lower()]
+    width, height, data = message.width, message.height, np.frombuffer(message.data, np.uint8)
+    check_size(width, height)
+    rows = 3 * height if conversion is None else 3 * height // 2
+    # Some drivers make `step` times `height` the data's length, as for a packed encoding.
+    step = message.step if width <= message.step <= len(data) // rows else len(data) // rows
+    if step < width or (conversion is not None and (width % 2 or height % 2)):
+        raise _wrong_length(message)
+    planes = data[: step * rows].reshape(rows, step)
+    if conversion is not None:
+        return cv2.cvtColor(np.ascontiguousarray(planes[:, :width]), conversion)
+
+    import av  # it takes long to load
+
+    chroma = planes[height:].reshape(height, step, 2)[:, :width]
+    yuv = np.stack([planes[:height, :width], chroma[..., 0], chroma[..., 1]])
+    return np.ascontiguousarray(av.VideoFrame.from_ndarray(yuv, "yuv444p").to_ndarray(format="bgr24"))
+
+
+def _wrong_length(message: Any) -> VidrecError:
+    image = f"{message.width}x{message.height} {message.encoding} image"
+    return VidrecError(f"{len(message.data)} bytes are not a {image}; check the driver")
+
+
+def _decode_heif(content: bytes) -> Array:
+    """Whole and upright: a phone stores tiles, and a turn."""
+    import pillow_heif
+
+    try:
+        photo = pillow_heif.open_heif(io.BytesIO(content))
+        check_size(*photo.size)
+        return cv2.cvtColor(np.asarray(photo.to_pillow().convert("RGB")), cv2.COLOR_RGB2BGR)
+    except (ValueError, EOFError, SyntaxError, RuntimeError, OSError) as error:
+        raise VidrecError("the image is damaged, or is not HEIC; check its source") from error
 
 
 def _decompress(content: Any, flags: int) -> Array:
@@ -119,8 +181,4 @@ def _decompress(content: Any, flags: int) -> Array:
 
 
 def _to_bgr(pixels: Array, conversion: int | None) -> Array:
-    if pixels.dtype != np.uint8:
-        # Sensors put 10, 12 or 14 bits in a 16-bit image, and the message does not say how many.
-        bits = max(8, (int(pixels.max()).bit_length() + 1) // 2 * 2)
-        pixels = (pixels >> (bits - 8)).astype(np.uint8)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)

@@ -5,17 +5,23 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, Label
 from vidrec_ros.geometry import Array, Box, Camera, Pose
+from vidrec_ros.recordings.images import bits_in_use, to_8_bits
 from vidrec_ros.recordings.labels import Row, label_path, read_rows
+from vidrec_ros.recordings.timing import Timing
 from vidrec_ros.tf.buffer import TransformBuffer
 
 NOMINAL_PERIOD_NS = 10**9 // 30  # for frames that come without times
-Decoder = Callable[[], Array]
+Decoder = Callable[[], Array]  # BGR, in 8 or 16 bits
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -42,7 +48,10 @@ class Recording(ABC):
         self.fixed_frame: str | None = None
         self.why_no_tf = "it holds no TF; record a bag with /tf and /tf_static"  # "" when there is a fixed frame
         self.why_uncalibrated = "it holds no camera_info; record a bag with that topic"  # "" when calibrated
+        self.timing = Timing()
+        self.misfit = ""  # why its TF cannot go with its images, as for a body frame
         self._warnings: list[str] = []
+        self._why_no_camera = ""  # where there is a calibration, but it cannot be right
         self._skipped: dict[int, str] = {}
 
     @property
@@ -96,9 +105,20 @@ class Recording(ABC):
             except VidrecError as error:
                 self._skipped[index] = str(error)
                 continue
-            yield self._frame(index, image)
+            yield self._frame(index, image if image.dtype == np.uint8 else to_8_bits(image, self._bits))
         if len(self._skipped) == len(self.stamps):
             raise VidrecError(f"{self.path}: no frame can be read: {self._skipped[0]}")
+
+    @cached_property
+    def _bits(self) -> int:
+        """In use in any of its 16-bit images, so that a dark one stays dark."""
+        bits = 8
+        for decode in self._decoders():
+            with suppress(VidrecError):
+                bits = max(bits, bits_in_use(decode()))
+            if bits == 16:
+                break
+        return bits
 
     @abstractmethod
     def _decoders(self) -> Iterator[Decoder]:
@@ -108,7 +128,9 @@ class Recording(ABC):
         stamp = self.stamps[index]
         is_fixed = self.fixed_frame is not None and self.tf.newest(self.fixed_frame, self.frame_id) is None
         camera, pose = self._camera(stamp, image), self.camera_pose(stamp)
-        return Frame(image, stamp, index, camera, pose, self.frame_id, camera_is_fixed=is_fixed)
+        doubt = self.timing.doubt(self.tf, self.fixed_frame, self.frame_id, stamp) if self.fixed_frame else ""
+        frame = Frame(image, stamp, index, camera, None if doubt else pose, self.frame_id, camera_is_fixed=is_fixed)
+        return replace(frame, doubt=doubt if camera else self._why_no_camera)
 
     def _camera(self, stamp_ns: int, image: Array) -> Camera | None:
         return None

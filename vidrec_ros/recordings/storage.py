@@ -24,17 +24,24 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.recordings.streams import FOXGLOVE_KIND, PACKET_KIND
 
 MAX_RECORD_BYTES = 2**30
 TF_KIND = "tf2_msgs/msg/TFMessage"
+_DEFINITIONS = {
+    TF_KIND: "geometry_msgs/TransformStamped[] transforms",
+    PACKET_KIND: "std_msgs/Header header; int32 width; int32 height; string encoding; uint64 pts; uint8 flags; "
+    "bool is_bigendian; uint8[] data",
+    FOXGLOVE_KIND: "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format",
+}
 _MCAP, _SQLITE, _ROS1, _ZSTD = b"\x89MCAP", b"SQLite format 3", b"#ROSBAG V2.0\n", b"\x28\xb5\x2f\xfd"
 
 
 @cache
 def _typestore(ros1: bool) -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
-    if TF_KIND not in store.types:
-        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF_KIND))
+    for kind in _DEFINITIONS.keys() - store.types.keys():
+        store.register(get_types_from_msg(_DEFINITIONS[kind].replace("; ", "\n"), kind))
     return store
 
 
@@ -42,13 +49,16 @@ class Message(NamedTuple):
     topic: str
     kind: str  # as ROS 2 names it, such as sensor_msgs/msg/Image
     data: bytes
+    arrival_ns: int  # by the recorder's clock
     ros1: bool = False
 
     def parse(self) -> Any:
         """The fields of a standard message, under their ROS 2 names; None if it is damaged."""
         try:
             if self.ros1:
-                fields = vars(_typestore(True).deserialize_ros1(self.data, self.kind))
+                # Not the store's own method, which refuses the field that RealSense Viewer appends to an image.
+                definition = _typestore(True).get_msgdef(self.kind)
+                fields = vars(definition.deserialize_ros1(self.data, 0, definition.cls, _typestore(True))[0])
                 return SimpleNamespace(**{name.lower(): value for name, value in fields.items()})
             data = _unzstd(io.BytesIO(self.data)).read(MAX_RECORD_BYTES) if self.data[:4] == _ZSTD else self.data
             return _typestore(False).deserialize_cdr(data, self.kind)
@@ -122,9 +132,9 @@ def _read_sqlite(database: sqlite3.Connection, topic: str | None) -> Iterator[Me
     topics = {number: rest for number, *rest in database.execute("SELECT id, name, type FROM topics")}
     wanted = ",".join(str(int(number)) for number, (name, _) in topics.items() if topic in (None, name))
     # Not a WHERE: sqlite3 reads one row ahead, and would lose the topic's last message before a cut.
-    query = f"SELECT topic_id, CASE WHEN topic_id IN ({wanted}) THEN data END FROM messages"
-    for number, data in database.execute(query):
-        yield Message(topics[number][0], topics[number][1], data)
+    query = f"SELECT topic_id, CASE WHEN topic_id IN ({wanted}) THEN data END, timestamp FROM messages"
+    for number, data, arrival in database.execute(query):
+        yield Message(topics[number][0], topics[number][1], data, arrival)
 
 
 def _read_mcap(file: BinaryIO) -> Iterator[Message]:
@@ -133,7 +143,7 @@ def _read_mcap(file: BinaryIO) -> Iterator[Message]:
     for record in StreamReader(file, record_size_limit=MAX_RECORD_BYTES).records:
         if isinstance(record, records.Message):
             topic, kind, ros1 = channels[record.channel_id]
-            yield Message(topic, kind, record.data, ros1)
+            yield Message(topic, kind, record.data, record.log_time, ros1)
         elif isinstance(record, records.Schema):
             schemas[record.id] = _ros2_name(record.name)
         elif isinstance(record, records.Channel):
@@ -150,7 +160,9 @@ def _read_ros1(file: BinaryIO, connections: dict[int, tuple[str, str]]) -> Itera
             kind = Header.read(io.BytesIO(size.to_bytes(4, "little") + file.read(size))).get_string("type")
             connections[header.get_uint32("conn")] = header.get_string("topic"), _ros2_name(kind)
         elif operation == RecordType.MSGDATA:
-            yield Message(*connections[header.get_uint32("conn")], read_bytes(file, size), True)
+            yield Message(
+                *connections[header.get_uint32("conn")], read_bytes(file, size), header.get_time("time"), True
+            )
         elif operation != RecordType.CHUNK:
             read_bytes(file, size)
             if operation == RecordType.BAGHEADER:

@@ -14,13 +14,12 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from vidrec_ros.geometry import Pose, invert, quaternion_of, rigid, rotation_from_vector, unit
+from vidrec_ros.geometry import BODY_FROM_OPTICAL, Pose, invert, quaternion_of, rigid, rotation_from_vector, unit
 from vidrec_ros.synthetic.clip import OPTICAL_FRAME, Clip
 
 IMAGE_TOPIC, CAMERA_INFO_TOPIC = "/camera/color/image_raw", "/camera/color/camera_info"
 TF_PERIOD_NS, TF_LEAD_NS = 20_000_000, 107_000_000  # 50 Hz, and out of step with the images
 IMAGE_DELAY_NS = 25_000_000  # from an image's stamp to its arrival
-LINK_FROM_OPTICAL = rigid([(0, 0, 1), (-1, 0, 0), (0, -1, 0)])
 TOOL_FROM_OPTICAL = rigid(np.eye(3), (0.015, -0.042, 0.03))
 
 Entry = tuple[int, str, Any]  # arrival, topic and message
@@ -99,8 +98,8 @@ def _camera_entries(clip: Clip, compressed: bool) -> Iterator[Entry]:
 def _tf_entries(clip: Clip, offset_ns: int, recorded_tool_from_optical: Pose, object_frame: str) -> Iterator[Entry]:
     first, last = clip.start_ns - TF_LEAD_NS, clip.stamp_ns(clip.frames - 1) + TF_LEAD_NS
     mounting = [
-        ("tool0", "camera_link", recorded_tool_from_optical @ invert(LINK_FROM_OPTICAL)),
-        ("camera_link", OPTICAL_FRAME, LINK_FROM_OPTICAL),
+        ("tool0", "camera_link", recorded_tool_from_optical @ invert(BODY_FROM_OPTICAL)),
+        ("camera_link", OPTICAL_FRAME, BODY_FROM_OPTICAL),
     ]
     yield first, "/tf_static", _transforms(first, mounting)
     for moment in range(first, last, TF_PERIOD_NS):
