@@ -9,6 +9,13 @@ import numpy as np
 
 # Names, order and types must equal upstream's, or these won't talk to other ROS programs.
 MESSAGES = {
+    "ffmpeg_image_transport_msgs": {
+        "FFMPEGPacket": "std_msgs/Header header; int32 width; int32 height; string encoding; uint64 pts; uint8 flags; "
+        "bool is_bigendian; uint8[] data"
+    },
+    "foxglove_msgs": {
+        "CompressedVideo": "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format"
+    },
     "tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms"},
     "vision_msgs": {
         "Point2D": "float64 x; float64 y",
