@@ -128,7 +128,8 @@ class PlayerNode(Node):
         header = header_at(self._sent_as, frame.frame_id or "camera")
         if self._sim_clock:
             self._sim_clock.publish(Clock(clock=header.stamp))
-        self._publish_tf(self._sent_as, static=False)
+        if not (frame.camera and frame.doubt):  # TF in step with wrong stamps would hide them from the recognizer
+            self._publish_tf(self._sent_as, static=False)
         if self._info and frame.camera:
             self._info.publish(info_message(frame.camera, frame.image, header))
         self._images.publish((jpeg_message if settings.compressed else image_message)(frame.image, header))
