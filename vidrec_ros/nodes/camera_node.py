@@ -6,18 +6,17 @@ import time
 import traceback
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from sensor_msgs.msg import CompressedImage, Image
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
 from vidrec_ros.nodes.health import ERROR, OK, Health
-from vidrec_ros.nodes.inputs import Input
+from vidrec_ros.nodes.inputs import Input, image_offers
 from vidrec_ros.nodes.node_settings import InputSettings
 from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, use_one_thread, wall_timer
 from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
 from vidrec_ros.recognition.recognizer import MAX_GAP_NS
-from vidrec_ros.recordings.images import decode_image
+from vidrec_ros.recordings.streams import NO_PICTURE, ImageStream
 from vidrec_ros.tf.buffer import frame_name, stamp_of
 
 POLL = 0.004  # seconds between tries while a frame waits
@@ -56,9 +55,8 @@ class CameraNode(LifecycleNode):
 
     def open_inputs(self) -> None:
         settings, name = self.parameters[InputSettings], self.resolve_topic_name("image")
-        raw, compressed = {name: Image}, {f"{name}/compressed": CompressedImage}
-        topics = {"raw": raw, "compressed": compressed, "auto": raw | compressed}[settings.transport]
-        self.inputs["image"] = Input(self, topics, self.step, settings.reliability)
+        self.inputs["image"] = Input(self, image_offers(name, settings.transport), self.step, settings.reliability)
+        self._stream = ImageStream()
         self.room, self._last_stamp = WaitingRoom(needs_tracks=False), None
 
     def reopen_inputs(self) -> None:
@@ -79,7 +77,7 @@ class CameraNode(LifecycleNode):
             self._poll.cancel()
 
     def receive(self) -> None:
-        for image in self.inputs["image"].take():
+        for image in [image for message in self.inputs["image"].take() for image in self._stream.unpack(message)]:
             stamp = stamp_of(image)
             if stamp == self._last_stamp:
                 self.health.counts["frames repeated"] += 1
@@ -96,7 +94,7 @@ class CameraNode(LifecycleNode):
         self._processed_ns = waiting.stamp_ns
         try:
             frame_id = frame_name(waiting.image.header.frame_id)
-            self.process(Frame(decode_image(waiting.image), waiting.stamp_ns, frame_id=frame_id), waiting)
+            self.process(Frame(self._stream.decode(waiting.image), waiting.stamp_ns, frame_id=frame_id), waiting)
             self.health.counts["frames processed"] += 1
         except VidrecError as error:
             self.health.counts["frames refused"] += 1
@@ -111,6 +109,8 @@ class CameraNode(LifecycleNode):
                 source.connect()
             if self.inputs["image"].silent:
                 self.health.report("image", f"no images: {self.inputs['image'].why_silent()}")
+            elif self._stream.stalled:
+                self.health.report("image", f"no images: {NO_PICTURE}")
             if lost := self.inputs["image"].count_lost():
                 self.health.counts["frames lost"] += lost
                 advice = "give the camera's driver config/fastdds_large_images.xml, or use compressed images"

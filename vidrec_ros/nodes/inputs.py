@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from vidrec_ros.recordings.streams import COMPRESSED_KINDS, RAW_KIND, TRANSPORTS
+
 PATIENCE = 2.0  # seconds of silence that are no news: discovery takes about as long
+DEPTH, VIDEO_DEPTH = 5, 60  # video cannot be decoded after a gap, so it must outlast a busy moment
 Callback = Callable[[Any], None] | None
 
 
@@ -46,14 +51,43 @@ def drain(subscription: Subscription) -> Iterator[Any]:
             yield taken[0]
 
 
+class Offer(NamedTuple):
+    """What a publisher may offer: a resolved topic, and a type such as sensor_msgs/msg/Image."""
+
+    topic: str
+    kind: str
+
+    @classmethod
+    def of(cls, topic: str, kind: type) -> Offer:
+        return cls(topic, f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}")
+
+    @property
+    def package(self) -> str:
+        return self.kind.partition("/")[0]
+
+    @property
+    def message_type(self) -> type:
+        """Loaded only when it is offered, since video's types come with the camera's driver."""
+        return getattr(import_module(f"{self.package}.msg"), self.kind.rpartition("/")[2])
+
+
+def image_offers(topic: str, transport: str) -> list[Offer]:
+    """The forms in which a camera's images may come, the best first."""
+    topics = [*(f"{topic}/{ending}" for ending in TRANSPORTS), topic]
+    raw, compressed = [Offer(topic, RAW_KIND)], [Offer(name, kind) for name in topics for kind in COMPRESSED_KINDS]
+    return {"raw": raw, "compressed": compressed, "auto": raw + compressed}[transport]
+
+
 class Input:
-    """Reads the first of `topics` (resolved names, with their types) that has a publisher."""
+    """Reads the first of `offers` that has a publisher. Never two, which would bring each image twice."""
 
     def __init__(
-        self, node: Node, topics: dict[str, type], wake: Callable[[], None] | None = None, reliability: str = "auto"
+        self, node: Node, offers: list[Offer], wake: Callable[[], None] | None = None, reliability: str = "auto"
     ) -> None:
-        self._node, self._topics, self._wake, self._reliability = node, topics, wake, reliability
-        self._subscriptions: dict[str, Subscription] = {}
+        self._node, self._offers, self._wake, self._reliability = node, offers, wake, reliability
+        self._topics = list(dict.fromkeys(offer.topic for offer in offers))
+        self._subscription: Subscription | None = None
+        self._subscribed_to: tuple[Offer, QoSProfile] | None = None
         self._publishers: dict[str, list[Any]] = {}
         self._received: list[Any] = []
         self._heard_at, self._lost = time.monotonic(), 0
@@ -63,24 +97,23 @@ class Input:
         """Follow the graph. A reliable reader never hears a best-effort camera; a best-effort one loses big images."""
         self._publishers = {topic: self._node.get_publishers_info_by_topic(topic) for topic in self._topics}
         self._why_silent = ""
-        published = [topic for topic in self._topics if self._offers(topic)]
-        wanted = {topic: self._qos(topic) for topic in published[:1] or self._topics}
-        for topic, subscription in list(self._subscriptions.items()):
-            if topic not in wanted or subscription.qos_profile != wanted[topic]:
-                self._node.destroy_subscription(self._subscriptions.pop(topic))
-        for topic in wanted.keys() - self._subscriptions.keys():
+        offer = next((it for it in self._offers if self._profiles(it) and find_spec(it.package)), self._offers[0])
+        if (offer, qos := self._qos(offer)) != self._subscribed_to:
+            self.close()
             callbacks = (self._receive, self._note_loss) if self._wake else ()
-            self._subscriptions[topic] = subscribe(self._node, self._topics[topic], topic, wanted[topic], *callbacks)
+            self._subscription = subscribe(self._node, offer.message_type, offer.topic, qos, *callbacks)
+            self._subscribed_to = offer, qos
 
     def close(self) -> None:
-        while self._subscriptions:
-            self._node.destroy_subscription(self._subscriptions.popitem()[1])
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._subscribed_to = None
 
     def take(self) -> list[Any]:
         """Everything that has arrived since the last call, oldest first."""
         messages, self._received = self._received, []
-        for subscription in self._subscriptions.values():
-            messages += drain(subscription)
+        if self._subscription:
+            messages += drain(self._subscription)
         if messages:
             self._heard_at = time.monotonic()
         return messages
@@ -99,16 +132,17 @@ class Input:
         return self._why_silent
 
     def _explain(self) -> str:
-        for topic in self._topics:
-            if offers := self._offers(topic):
-                best_effort = all(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers)
-                if best_effort and self._reliability == "reliable":
-                    return f"incompatible QoS on {topic}: its publisher is best effort; set reliability to auto"
-                return f"{topic} has a publisher, but nothing arrives"
-        for topic, publishers in self._publishers.items():
-            if publishers:
-                return f"{topic} carries {publishers[0].topic_type}, not {_type_name(self._topics[topic])}"
-        types = {_type_name(kind) for kind in self._topics.values()}
+        for offer in filter(self._profiles, self._offers):
+            best_effort = all(it.reliability == ReliabilityPolicy.BEST_EFFORT for it in self._profiles(offer))
+            if not find_spec(offer.package):
+                return f"{offer.topic} carries {offer.kind}; install {offer.package}, and start again"
+            if best_effort and self._reliability == "reliable":
+                return f"incompatible QoS on {offer.topic}: its publisher is best effort; set reliability to auto"
+            return f"{offer.topic} has a publisher, but nothing arrives"
+        for topic, kind in self._offers:
+            if publishers := self._publishers[topic]:
+                return f"{topic} carries {publishers[0].topic_type}, not {kind}"
+        types = {offer.kind for offer in self._offers}
         others = [
             topic
             for topic, carried in self._node.get_topic_names_and_types()
@@ -116,7 +150,7 @@ class Input:
             and self._node.count_publishers(topic)
             and not (topic in self._topics or topic.endswith("/debug_image"))
         ]
-        return f"no publisher on {' or '.join(self._topics)}; topics of that type: {', '.join(others) or 'none'}"
+        return f"no publisher on {' or '.join(self._topics[:2])}; topics of that type: {', '.join(others) or 'none'}"
 
     def _receive(self, message: Any) -> None:
         self._received.append(message)
@@ -126,20 +160,19 @@ class Input:
     def _note_loss(self, event: Any) -> None:
         self._lost += event.total_count_change
 
-    def _offers(self, topic: str) -> list[QoSProfile]:
-        return [it.qos_profile for it in self._publishers[topic] if it.topic_type == _type_name(self._topics[topic])]
+    def _profiles(self, offer: Offer) -> list[QoSProfile]:
+        return [it.qos_profile for it in self._publishers[offer.topic] if it.topic_type == offer.kind]
 
-    def _qos(self, topic: str) -> QoSProfile:
-        offers, qos = self._offers(topic), QoSProfile(depth=5)
+    def _qos(self, offer: Offer) -> QoSProfile:
+        profiles, qos = (
+            self._profiles(offer),
+            QoSProfile(depth=VIDEO_DEPTH if offer.kind in COMPRESSED_KINDS else DEPTH),
+        )
         if self._reliability != "auto":
             qos.reliability = ReliabilityPolicy[self._reliability.upper()]
-        elif any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+        elif any(it.reliability == ReliabilityPolicy.BEST_EFFORT for it in profiles):
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         # Some drivers publish their calibration once, latched.
-        if not self._wake and offers and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+        if not self._wake and profiles and all(it.durability == DurabilityPolicy.TRANSIENT_LOCAL for it in profiles):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         return qos
-
-
-def _type_name(kind: type) -> str:
-    return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"

@@ -22,20 +22,21 @@ from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.health import ERROR, OK, WARN
-from vidrec_ros.nodes.inputs import Input
+from vidrec_ros.nodes.inputs import Input, Offer
 from vidrec_ros.nodes.locate import Locator
 from vidrec_ros.nodes.messages import header_at, hints_from, object_message, tracks_from
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
 from vidrec_ros.nodes.process import run
+from vidrec_ros.nodes.sensor import Sensor
 from vidrec_ros.nodes.track_ids import TrackIds
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
 from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
 from vidrec_ros.recognition.tracks.pose_estimate import STRAY
-from vidrec_ros.recordings.camera_info import read_camera
+from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
 from vidrec_ros.srv import LoadModel
 from vidrec_ros.tf.buffer import TransformError, frame_name, stamp_of
@@ -57,7 +58,7 @@ class RecognizerNode(CameraNode):
         self._core: Recognizer | None = None
         self._track_ids = TrackIds()
         self._run_id: int | None = None
-        self._info: CameraInfo | None = None
+        self._sensor = Sensor(self._transforms.buffer)
         self._boxes: deque[Detection2DArray] = deque(maxlen=10)
         self.create_service(LoadModel, "load_model", self._load_model)
         self.create_service(Trigger, "reset", self._reset)
@@ -80,9 +81,9 @@ class RecognizerNode(CameraNode):
         super().open_inputs()
         self.room.needs_tracks = not self.parameters[LiveSettings].own_tracker
         for name, kind in {"camera_info": CameraInfo, "boxes": Detection2DArray}.items():
-            self.inputs[name] = Input(self, {self.resolve_topic_name(name): kind})
+            self.inputs[name] = Input(self, [Offer.of(self.resolve_topic_name(name), kind)])
         if self.room.needs_tracks:
-            tracks = {self.resolve_topic_name("feature_tracks"): FeatureTracks}
+            tracks = [Offer.of(self.resolve_topic_name("feature_tracks"), FeatureTracks)]
             self.inputs["feature_tracks"] = Input(self, tracks, self.step)
 
     def reconfigure(self, names: set[str]) -> None:
@@ -106,6 +107,7 @@ class RecognizerNode(CameraNode):
     def time_went_back(self) -> None:
         super().time_went_back()
         self._transforms.images_went_back()
+        self._sensor.forget_arrivals()
         self._locator.forget()
         self._boxes.clear()
 
@@ -114,8 +116,10 @@ class RecognizerNode(CameraNode):
         if self.room.needs_tracks:
             for tracks in self.inputs["feature_tracks"].take():
                 self.room.add_tracks(stamp_of(tracks), tracks)
-        if self.room.paired:
+        if paired := self.room.paired:
             self._receive_context()
+            camera, requested = paired[-1].image.header.frame_id, self.parameters[SourceSettings].fixed_frame
+            self._sensor.add_arrival(self._last_stamp or 0, self.get_clock().now().nanoseconds, camera, requested)
 
     def is_ready(self, waiting: Waiting) -> bool:
         live, camera = self.parameters[LiveSettings], waiting.image.header.frame_id
@@ -131,10 +135,16 @@ class RecognizerNode(CameraNode):
         if self._core is None:
             return
         tracks = self._tracks(frame, waiting.tracks)
-        camera, why_uncalibrated = self._camera(frame)
+        optics = Optics(self.parameters[SourceSettings], self.resolve_topic_name("image"), frame.frame_id)
+        frame = replace(frame, frame_id=self._sensor.frame_id(optics))
         fixed_frame, fixed_from_camera = self._camera_pose(frame)
         is_fixed = bool(fixed_frame) and self._transforms.buffer.newest(fixed_frame, frame.frame_id) is None
-        frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera, camera_is_fixed=is_fixed)
+        frame = replace(frame, fixed_from_camera=fixed_from_camera, camera_is_fixed=is_fixed)
+        camera, why_uncalibrated = self._camera(frame, optics)
+        if doubt := self._sensor.doubt(frame, fixed_frame):
+            self.health.report("timing", f"no pose is graspable: {doubt}")
+            frame = replace(frame, fixed_from_camera=None)
+        frame = replace(frame, camera=camera, doubt=doubt if camera else why_uncalibrated)
         objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
         self._publish(frame, objects)
@@ -169,7 +179,7 @@ class RecognizerNode(CameraNode):
     def _receive_context(self) -> None:
         self._transforms.update()
         if self.inputs:
-            self._info = [self._info, *self.inputs["camera_info"].take()][-1]
+            self._sensor.add_infos(self.inputs["camera_info"].take())
             self._boxes.extend(self.inputs["boxes"].take())
 
     def _tracks(self, frame: Frame, message: Any) -> Tracks:
@@ -181,15 +191,14 @@ class RecognizerNode(CameraNode):
             self.restart()
         return tracks
 
-    def _camera(self, frame: Frame) -> tuple[Camera | None, str]:
+    def _camera(self, frame: Frame, optics: Optics) -> tuple[Camera | None, str]:
         """The intrinsics, or why there are none."""
-        height, width = frame.image.shape[:2]
         try:
-            if self._info is None:
+            if not self._sensor.has_info:
                 raise VidrecError(self.inputs["camera_info"].why_silent())
-            return read_camera(self._info, width, height, self.parameters[SourceSettings].rectified), ""
+            return self._sensor.camera(optics, frame), ""
         except VidrecError as error:
-            if self._info is not None or self.inputs["camera_info"].silent:
+            if self._sensor.has_info or self.inputs["camera_info"].silent:
                 self.health.report("calibration", f"no calibration, so no metric poses: {error}")
             return None, str(error)
 
