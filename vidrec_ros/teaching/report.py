@@ -22,6 +22,7 @@ from vidrec_ros.teaching.appearance.templates import too_alike
 from vidrec_ros.teaching.inheritance import about_inheritance
 from vidrec_ros.teaching.masks.outcome import SeveralObjects
 from vidrec_ros.teaching.poses.alignment import describe_views
+from vidrec_ros.teaching.poses.mounting import corrected_mounting, ready_to_paste
 from vidrec_ros.teaching.scan import Scan
 
 COLUMNS, MAX_ROWS = 8, 200
@@ -130,6 +131,8 @@ def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], re
 def about_recording(scan: Scan) -> Iterator[str]:
     if calibration := scan.calibration:
         yield f"{scan.recording.path.name}: {calibration.summary()}"
+        if calibration.moves_camera and (mounting := corrected_mounting(scan.recording, calibration.hand_eye)):
+            yield from ready_to_paste(*mounting)
     yield from (f"warning: {line}" for line in scan.recording.warnings)
 
 

@@ -11,16 +11,19 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Pose, unit
+from vidrec_ros.geometry import BODY_FROM_OPTICAL, Array, Box, Pose, unit
 from vidrec_ros.recordings import Recording
+from vidrec_ros.recordings.optics import body_frame
 from vidrec_ros.teaching.crops import Keyframe
 from vidrec_ros.teaching.masks.fixed_parts import fixed_parts
-from vidrec_ros.teaching.poses.calibration import Calibration, calibrate, follow
+from vidrec_ros.teaching.poses.calibration import Calibration, calibrate
 from vidrec_ros.teaching.poses.keyframes import compact, sharpest
 from vidrec_ros.teaching.poses.paths import circled_point, in_steps, spread_out, with_azimuth
+from vidrec_ros.teaching.poses.trajectories import follow
 
 MIN_ARC = math.radians(40)
 LOOKING_AT, IN_VIEW = math.radians(22), math.radians(40)  # between the optical axis and the circled point
+CIRCLING = math.radians(10)  # by which the axes of a camera that circles a point mostly miss it
 MIN_FRAMES = 8
 MIN_BOX = 4  # pixels
 MAX_VIEWS, MAX_BOXES = 120, 4
@@ -54,15 +57,34 @@ class Orbit:
 def is_posed(recording: Recording) -> bool:
     """Whether its TF can teach. Where it has TF that cannot, and no angles either, it is refused."""
     cameras = camera_path(recording)[1]
-    if len(cameras) >= MIN_FRAMES and arc(cameras[:, :3, 2]) >= MIN_ARC:
+    fault = _fault_of(recording, cameras)
+    if not fault and len(cameras) >= MIN_FRAMES and arc(cameras[:, :3, 2]) >= MIN_ARC:
         return True
-    if not recording.fixed_frame or any(label.viewpoint for label in recording.labels.values()):
+    if not (fault or recording.fixed_frame):
         return False
+    if any(label.viewpoint for label in recording.labels.values()):
+        if fault:
+            recording.warn(f"taught without TF: {fault}")
+        return False
+    if fault:
+        raise VidrecError(f"{recording.path}: {fault}")
     cause = f"the camera turns by less than {math.degrees(MIN_ARC):.0f}° in {recording.fixed_frame!r}"
     raise VidrecError(
         f"{recording.path}: {cause if len(cameras) >= MIN_FRAMES else f'fewer than {MIN_FRAMES} frames have TF'}; "
         "circle the object, name a turntable's frame as object_frame in object.yaml, or give angles in a label file"
     )
+
+
+def _fault_of(recording: Recording, cameras: Array) -> str:
+    """Why its TF cannot go with its images at all."""
+    if recording.misfit or recording.timing.bunched:
+        return recording.misfit or recording.timing.fault
+    if len(cameras) < MIN_FRAMES or arc(cameras[:, :3, 0]) < MIN_ARC:
+        return ""
+    # The axes that point up from a ring meet too, but above the object.
+    (by_z, z_misses), (by_x, x_misses) = circled_point(cameras), circled_point(cameras @ BODY_FROM_OPTICAL)
+    is_body = np.median(x_misses) < CIRCLING and (np.median(z_misses) > LOOKING_AT or by_z[2] > by_x[2])
+    return str(body_frame(recording.frame_id, "how it moves")) if is_body else ""
 
 
 def camera_path(recording: Recording) -> tuple[Array, Array]:
