@@ -10,6 +10,7 @@ from vidrec_ros.teaching.appearance.posed_views import posed_views
 from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.poses.aim import with_true_aim
 from vidrec_ros.teaching.poses.from_tf import no_object, orbit_of
+from vidrec_ros.teaching.poses.outlines import checked_by_outlines
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.shape.solid import shape_of
@@ -30,12 +31,13 @@ def scan_posed(recording: Recording, masker: Masker, choice: int | None, work: W
         raise no_object(recording.path, "the views do not agree on the outline of one object")
     hull, shape = carved
     doubts = doubts_about(hull, masks, orbit)
+    calibration, about_tf = checked_by_outlines(orbit.calibration, hull, masks.silhouettes)
     work.reached(0.9)
 
     if len(views := posed_views(orbit.keyframes, hull, masks.silhouettes, work)) < MIN_VIEWS:
         raise no_object(recording.path, "it is cut off or hidden in nearly every frame")
 
-    scan = Scan(recording, views=views, shape=shape, calibration=orbit.calibration, doubts=doubts)
+    scan = Scan(recording, views=views, shape=shape, calibration=calibration, doubts=doubts + about_tf)
     scan.masks = masks if len(shape.open_extents) else None
     _label_frames(scan, hull, views[0].frame)
     scan.reframe(rigid(np.eye(3), -hull.bounds.mean(0)))
