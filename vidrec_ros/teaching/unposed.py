@@ -36,15 +36,15 @@ def scan_unposed(recording: Recording, network: Network | None, work: Work) -> S
     scan.viewpoints = {index: label.viewpoint for index, label in labels.items() if label.viewpoint}
     given = {index: label.box for index, label in labels.items() if label.box}
     boxed = bool(exact_boxes(recording))
-    frames, scale = [], 1.0
+    frames, scales = [], {}
     wanted = choose(list(given), scan) if boxed else [*choose(list(range(len(recording.stamps))), scan), *given]
     for frame in recording.frames(set(wanted)):
         frames.append(compact(frame))
-        scale = 2 ** round(math.log2(frame.image.shape[1] / frames[-1].image.shape[1]))
+        scales[frame.index] = 2 ** round(math.log2(frame.image.shape[1] / frames[-1].image.shape[1]))
     if len(frames) > 1 and not scan.viewpoints and not changes(frames):
         raise VidrecError(f"{recording.path}: the view never changes; move the camera round the object, or turn it")
     work.reached(0.2)
-    rough = {frame: Box(*np.divide(given[frame.index], scale)) for frame in frames if frame.index in given}
+    rough = {it: Box(*np.divide(given[it.index], scales[it.index])) for it in frames if it.index in given}
     if not boxed:
         rough = rough_boxes(recording, frames, rough, network, work)
     frames, boxes = list(rough), list(rough.values())
@@ -54,7 +54,7 @@ def scan_unposed(recording: Recording, network: Network | None, work: Work) -> S
     for frame, box, (virtual, mask) in zip(frames, boxes, outlines(frames, boxes, boxed, network, work), strict=True):
         points = virtual.rays(cell_centres(CROP)[mask.ravel()])
         box = box if boxed else Box.around(frame.lens.project(points))
-        found[frame.index] = np.multiply(box, scale)
+        found[frame.index] = np.multiply(box, scales[frame.index])
         scan.views.append(view_of(frame, virtual, mask, VirtualCamera.on_box(frame, box)))
     between = np.arange(min(found), max(found) + 1)
     columns = [np.interp(between, list(found), column) for column in np.transpose(list(found.values()))]
