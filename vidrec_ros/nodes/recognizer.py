@@ -118,11 +118,11 @@ class RecognizerNode(CameraNode):
                 self.room.add_tracks(stamp_of(tracks), tracks)
         if paired := self.room.paired:
             self._receive_context()
-            camera, requested = paired[-1].image.header.frame_id, self.parameters[SourceSettings].fixed_frame
+            camera, requested = self._frame_of(paired[-1]), self.parameters[SourceSettings].fixed_frame
             self._sensor.add_arrival(self._last_stamp or 0, self.get_clock().now().nanoseconds, camera, requested)
 
     def is_ready(self, waiting: Waiting) -> bool:
-        live, camera = self.parameters[LiveSettings], waiting.image.header.frame_id
+        live, camera = self.parameters[LiveSettings], self._frame_of(waiting)
         if time.monotonic() - waiting.arrived_at >= live.tf_timeout:
             return True
         needed = {live.target_frame, *self._locator.frames}
@@ -201,6 +201,10 @@ class RecognizerNode(CameraNode):
             if self._sensor.has_info or self.inputs["camera_info"].silent:
                 self.health.report("calibration", f"no calibration, so no metric poses: {error}")
             return None, str(error)
+
+    def _frame_of(self, waiting: Waiting) -> str:
+        """For timing, in which a body frame serves as well as its optical one."""
+        return self.parameters[SourceSettings].optical_frame or waiting.image.header.frame_id
 
     def _fixed_frame(self, camera: str) -> str:
         return self._transforms.buffer.fixed_frame(camera, self.parameters[SourceSettings].fixed_frame)
