@@ -40,7 +40,7 @@ def drain(subscription: Subscription) -> Iterator[Any]:
     """The messages that have arrived, oldest first."""
     with subscription.handle:
         for _ in range(subscription.qos_profile.depth):
-            taken = subscription.handle.take_message(subscription.msg_type, False)
+            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
             if taken is None:
                 return
             yield taken[0]
