@@ -24,3 +24,4 @@ bool distance_uncertain                # a category's member whose size is not y
 bool graspable  # this pose may move an arm: measured now, without a close rival, precise enough, and not contradicted
 string why_not  # why it is not graspable, and what would help; empty if it is
 Grasp[] grasps  # the class's named grasps, scaled with a category's member; empty unless graspable
+string tf_frame  # its name in TF, which passes to another object once this one is lost; empty unless graspable

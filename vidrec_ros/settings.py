@@ -39,6 +39,7 @@ class SourceSettings(Settings):
     camera_info_topic: str = setting("", "The camera-info topic of a bag that has several cameras.")
     fixed_frame: str = setting("", "The frame in which objects stand still. Empty: odom, or the TF tree's root.")
     rectified: bool = setting(False, "The images are rectified: use P and R, not K and D.")
+    tf_topic: str = setting("", "This robot's TF, such as /robot1/tf. Empty: that in the camera's namespace, or /tf.")
 
 
 @dataclass(frozen=True)

@@ -30,12 +30,12 @@ def blacken(image):
 class Camera:
     """Goes back and forth through a clip. Stamps are the present time, plus `offset_ns`."""
 
-    def __init__(self, rig, clip):
+    def __init__(self, rig, clip, tf_topic="/tf"):
         self.rig, self.offset_ns, self.with_tf, self.with_info = rig, 0, True, True
         self.answers = rig.listen(ObjectPoseArray, "objects")
         self.sent = {}  # by stamp: the frame and its truths
-        self.tf = rig.node.create_publisher(TFMessage, "/tf", 100)
-        self.tf_static = rig.node.create_publisher(TFMessage, "/tf_static", STATIC_QOS)
+        self.tf = rig.node.create_publisher(TFMessage, tf_topic, 100)
+        self.tf_static = rig.node.create_publisher(TFMessage, f"{tf_topic}_static", STATIC_QOS)
         self.info = rig.node.create_publisher(CameraInfo, "camera_info", 5)
         self.images = None
         self.film(clip)

@@ -92,8 +92,9 @@ def test_every_output_gives_the_same_poses_in_the_target_frame(shared_rig, camer
     links = of_that_frame(lambda: [it for tf in heard["/tf"] for it in tf.transforms if it.child_frame_id != "tool0"])
     prefix = f"{shared_rig.namespace[1:]}/recognizer"
     assert {it.child_frame_id: it.transform.translation.x for it in links} == {
-        f"{prefix}/{name}_{found.track_id}": found.pose.pose.position.x for name, found in objects.items()
+        found.tf_frame: found.pose.pose.position.x for found in objects.values()
     }
+    assert all(found.tf_frame.startswith(f"{prefix}/{name}_slot") for name, found in objects.items())
 
 
 def test_an_image_waits_for_late_tf(shared_rig, camera):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidrec_ros.geometry import about_z, invert, quaternion_of, rigid, rotation_from_vector
-from vidrec_ros.tf.buffer import MAX_LIVE_LINKS, TransformBuffer, TransformError, TransformPending
+from vidrec_ros.tf.buffer import MAX_LIVE_LINKS, TransformBuffer
+from vidrec_ros.tf.errors import TransformError, TransformPending
 
 SECOND = 10**9
 vectors = st.tuples(*[st.floats(-1.5, 1.5)] * 3)

@@ -14,6 +14,7 @@ from vidrec_ros.action import Locate
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import invert
+from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.located import Located, Results
 from vidrec_ros.nodes.messages import header_at, object_message, pose_message
@@ -68,7 +69,15 @@ class Locator:
         """The results so far no longer say where an object is."""
         self._results.end()
 
-    def observe(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str, why_uncalibrated: str) -> None:
+    def observe(
+        self,
+        frame: Frame,
+        objects: list[ObjectPose],
+        published: ObjectPoseArray,
+        fixed_frame: str,
+        why_uncalibrated: str,
+    ) -> None:
+        tf_frames = {found.track_id: found.tf_frame for found in published.objects}
         for request in list(self._requests):
             steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
             request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)  # a bag may have looped
@@ -79,12 +88,13 @@ class Locator:
             try:
                 result_from_camera = self._transforms.buffer.lookup(frame_id, frame.frame_id, frame.stamp_ns)
             except TransformError as error:
-                steadiness.why_not = Reason.NO_TRANSFORM, str(error)
+                steadiness.why_not = Reason.NO_TRANSFORM, f"{error}{self._transforms.advice()}"
                 continue
             if found := steadiness.observe(objects, result_from_camera, why_uncalibrated):
                 result = Locate.Result(success=True, message=f"found the {found.class_name}")
                 result.header = header_at(frame.stamp_ns, frame_id)
                 result.object = object_message(found, result_from_camera, self._models.grasps(found.class_name))
+                result.object.tf_frame = tf_frames[found.track_id]
                 self._finish(request, result)
                 self._remember(request, found, frame, fixed_frame)
 
@@ -155,7 +165,6 @@ class Locator:
     def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
         try:
             last = self._results.newest(request.class_name, request.track_id)
-            self._transforms.update()
             now_ns = self._node.get_clock().now().nanoseconds
             fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
             self._results.check_meant(request.class_name, request.track_id, fixed_from_tool)

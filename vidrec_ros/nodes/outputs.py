@@ -11,7 +11,6 @@ from geometry_msgs.msg import PoseStamped, Vector3
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import ColorRGBA
-from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray, ObjectHypothesis, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -20,8 +19,9 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Array, Pose, transform
 from vidrec_ros.msg import ObjectPose as ObjectPoseMessage
 from vidrec_ros.msg import ObjectPoseArray
-from vidrec_ros.nodes.messages import header_at, image_message, pose_from, transform_message
-from vidrec_ros.nodes.transforms import own_prefix
+from vidrec_ros.nodes.messages import header_at, image_message, pose_from
+from vidrec_ros.nodes.object_frames import ObjectFrames, object_links
+from vidrec_ros.nodes.transforms import Transforms, own_prefix
 from vidrec_ros.tf.buffer import stamp_of
 
 LOST_AFTER_NS = 500_000_000  # `pose` stays with a hidden object for this long
@@ -31,27 +31,24 @@ WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
 
 
 class Outputs:
-    def __init__(self, node: Node) -> None:
-        self._prefix = own_prefix(node)
+    def __init__(self, node: Node, transforms: Transforms) -> None:
+        self._transforms, self._frames = transforms, ObjectFrames(own_prefix(node))
         self._objects = node.create_publisher(ObjectPoseArray, "objects", 10)
         self._pose = node.create_publisher(PoseStamped, "pose", 10)
         self._detections = node.create_publisher(Detection3DArray, "detections", 10)
-        self._tf = node.create_publisher(TFMessage, "/tf", 100)
         self._markers = node.create_publisher(MarkerArray, "markers", 10)
         self._debug_image = node.create_publisher(Image, "debug_image", 1)
         self.follower = Follower()
 
-    def publish(self, message: ObjectPoseArray, pose_class: str, fixed_from_target: Pose | None) -> None:
+    def publish(
+        self, message: ObjectPoseArray, pose_class: str, fixed_frame: str, fixed_from_target: Pose | None
+    ) -> None:
+        self._frames.name(message)
         self._objects.publish(message)
-        header, graspable = message.header, [found for found in message.objects if found.graspable]
         if pose := self.follower.pose(message, pose_class, fixed_from_target):
             self._pose.publish(pose)
-        if graspable and header.frame_id:
-            links = [
-                transform_message(header, f"{self._prefix}{found.class_name}_{found.track_id}", found.pose.pose)
-                for found in graspable
-            ]
-            self._tf.publish(TFMessage(transforms=links))
+        if links := object_links(message, fixed_frame, fixed_from_target):
+            self._transforms.broadcast(links)
         if self._detections.get_subscription_count():
             self._detections.publish(detections_message(message))
         if self._markers.get_subscription_count():

@@ -49,8 +49,8 @@ class RecognizerNode(CameraNode):
     def __init__(self) -> None:
         super().__init__("recognizer")
         self._models = ModelFile(self.parameters[LiveSettings])
-        self._transforms = Transforms(self)
-        self._outputs = Outputs(self)
+        self._transforms = Transforms(self, self.parameters[SourceSettings].tf_topic)
+        self._outputs = Outputs(self, self._transforms)
         self._locator = Locator(self, self._transforms, self._models)
         # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
         self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
@@ -137,8 +137,8 @@ class RecognizerNode(CameraNode):
         frame = replace(frame, camera=camera, fixed_from_camera=fixed_from_camera, camera_is_fixed=is_fixed)
         objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
-        self._publish(frame, objects)
-        self._locator.observe(frame, objects, fixed_frame, why_uncalibrated)
+        published = self._publish(frame, objects, fixed_frame)
+        self._locator.observe(frame, objects, published, fixed_frame, why_uncalibrated)
         self._outputs.draw(frame, objects, tracks)
         if self._core.tf_fault:
             self.health.report("frozen", f"no pose is graspable: {self._core.tf_fault}", ERROR)
@@ -147,6 +147,7 @@ class RecognizerNode(CameraNode):
             self.health.report("disagreement", f"the images disagree with TF by {1000 * stray:.0f} mm; {advice}")
 
     def check(self) -> None:
+        self._transforms.follow_the_camera()
         self._receive_context()
         self._locator.check()
         if not self.inputs:
@@ -167,7 +168,10 @@ class RecognizerNode(CameraNode):
         self._core = Recognizer(model, self.parameters[RecognizerSettings], executor=searcher)
 
     def _receive_context(self) -> None:
-        self._transforms.update()
+        if paired := self.room.paired:
+            self._transforms.camera = paired[-1].image.header.frame_id
+        named = self.parameters[SourceSettings].fixed_frame, self.parameters[LiveSettings].target_frame
+        self._transforms.update([*named, *self._locator.frames])
         if self.inputs:
             self._info = [self._info, *self.inputs["camera_info"].take()][-1]
             self._boxes.extend(self.inputs["boxes"].take())
@@ -197,14 +201,14 @@ class RecognizerNode(CameraNode):
         return self._transforms.buffer.fixed_frame(camera, self.parameters[SourceSettings].fixed_frame)
 
     def _camera_pose(self, frame: Frame) -> tuple[str, Pose | None]:
-        self._transforms.camera = frame.frame_id
         try:
             fixed_frame = self._fixed_frame(frame.frame_id)
             return fixed_frame, self._transforms.buffer.lookup(fixed_frame, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
             # A camera on no robot at all is no fault.
             expected = self._transforms.buffer.frames or self.parameters[SourceSettings].fixed_frame
-            self.health.report("tf", f"working without TF: {error}", WARN if expected else OK)
+            advice = self._transforms.advice()
+            self.health.report("tf", f"working without TF: {error}{advice}", WARN if expected or advice else OK)
             return "", None
 
     def _hints(self, frame: Frame) -> list[Box]:
@@ -214,12 +218,12 @@ class RecognizerNode(CameraNode):
             newest = self._boxes.popleft()
         return hints_from(newest, frame) if newest and frame.stamp_ns - stamp_of(newest) <= HINT_AGE_NS else []
 
-    def _publish(self, frame: Frame, objects: list[ObjectPose]) -> None:
+    def _publish(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str) -> ObjectPoseArray:
         target, target_from_camera = frame_name(self.parameters[LiveSettings].target_frame) or frame.frame_id, None
         try:
             target_from_camera = self._transforms.buffer.lookup(target, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
-            self.health.report("target", f"metric poses are withheld: {error}")
+            self.health.report("target", f"metric poses are withheld: {error}{self._transforms.advice()}")
         message = ObjectPoseArray(
             header=header_at(frame.stamp_ns, target),
             camera_frame=frame.frame_id,
@@ -228,7 +232,8 @@ class RecognizerNode(CameraNode):
         fixed_from_target = None
         if frame.fixed_from_camera is not None and target_from_camera is not None:
             fixed_from_target = frame.fixed_from_camera @ invert(target_from_camera)
-        self._outputs.publish(message, self.parameters[LiveSettings].pose_class, fixed_from_target)
+        self._outputs.publish(message, self.parameters[LiveSettings].pose_class, fixed_frame, fixed_from_target)
+        return message
 
     def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
         (result,) = self.set_parameters([Parameter("model", value=request.path)])

@@ -34,7 +34,7 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
             elif topic.kind == INFO_KIND:
                 topic.add_calibration(fields)
             else:
-                tf.add_message(fields, static=topic.name.endswith("tf_static"))
+                tf.add_message(fields, static=topic.name.endswith("tf_static"), topic=topic.name)
     return list(topics.values()), tf
 
 
@@ -51,6 +51,7 @@ class Bag(Recording):
             self.info_topic = choose_info_topic(self.topics, self.image_topic, source.camera_info_topic)
             self.frame_id = self.image_topic.frame_id or (self.info_topic.frame_id if self.info_topic else "")
             self.stamps = self.image_topic.stamps
+            self.tf.choose_robot(self.frame_id, self.image_topic.name, source.tf_topic)
             self._find_fixed_frame(source.fixed_frame)
         except VidrecError as error:
             raise VidrecError(f"{path}: " + "; ".join([*self._warnings, str(error)])) from error
@@ -70,6 +71,8 @@ class Bag(Recording):
                 if all(self.tf.find(fixed_frame, self.frame_id, stamp) is None for stamp in self.stamps):
                     self.tf.lookup(fixed_frame, self.frame_id, self.stamps[0])  # raises, and names the link
                 self.fixed_frame, self.why_no_tf = fixed_frame, ""
+                if conflict := self.tf.conflict(fixed_frame, self.frame_id, self.stamps):
+                    self.warn(f"some frames are read without TF: {conflict}")
             except TransformError as error:
                 if requested:
                     raise

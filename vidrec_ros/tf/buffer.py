@@ -4,27 +4,20 @@ from __future__ import annotations
 
 import math
 from array import array
-from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.geometry import Pose, invert, pose_from_quaternion
+from vidrec_ros.geometry import Pose
+from vidrec_ros.tf.errors import TransformConflict, TransformError
+from vidrec_ros.tf.links import Link, Samples
+from vidrec_ros.tf.routes import Chain, Route, agreed_pose, routes_between, two_parents
+from vidrec_ros.tf.topics import GLOBAL, pair_of, pairs_above
 
-MAX_GAP_NS = 10**9  # over a longer silence, a moving link could have been anywhere
 MAX_LIVE_LINKS = 1000  # objects' frames come and go; past this, the longest silent link is forgotten
 CAMERA_BODY_RADIUS = 0.15  # metres; a rigid tree whose root is nearer to the lens is the camera's own
-
-
-class TransformError(VidrecError):
-    """TF cannot give this transform."""
-
-
-class TransformPending(TransformError):
-    """The frames are linked, but TF has not yet reached this time."""
 
 
 def stamp_of(message: Any) -> int:
@@ -35,84 +28,97 @@ def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")
 
 
-@dataclass
-class _Link:
-    parent: str
-    static: bool
-    stamps: array = field(default_factory=lambda: array("q"))
-    values: array = field(default_factory=lambda: array("d"))  # x, y, z, qx, qy, qz, qw for each stamp
-
-    def sample(self, index: int) -> array:
-        return self.values[7 * index : 7 * index + 7]
-
-
 class TransformBuffer:
-    """Interpolates, and never extrapolates. `history_s` bounds a live buffer; None keeps everything."""
+    """Keeps every parent and topic of a frame apart, and answers only where they agree.
+
+    `history_s` bounds a live buffer; None keeps everything.
+    """
 
     def __init__(self, history_s: float | None = None) -> None:
         self._history_ns = math.inf if history_s is None else round(history_s * 1e9)
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, dict[str, Link]] = {}  # by child, then by parent
+        self._own_pair = ""
+        self._other_robots: set[str] = set()  # their pairs of topics
 
     @property
     def frames(self) -> set[str]:
-        return set(self._links) | {link.parent for link in self._links.values()}
+        return set(self._links) | {link.parent for link in self._every_link()}
 
     @property
     def links(self) -> list[tuple[str, str, bool]]:
         """Parent, child, and whether the link is static."""
-        return [(link.parent, child, link.static) for child, link in self._links.items()]
+        return [(link.parent, link.child, link.static) for link in self._every_link()]
 
-    def add_message(self, message: Any, static: bool = False) -> None:
+    def add_message(self, message: Any, static: bool = False, topic: str = "") -> None:
         """Take in a TFMessage, from rclpy or from a bag."""
         for entry in message.transforms:
             shift, turn = entry.transform.translation, entry.transform.rotation
             values = (shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w)
-            self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), values, static)
+            self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), values, static, topic)
 
-    def add(self, parent: str, child: str, stamp_ns: int, values: Sequence[float], static: bool = False) -> None:
+    def add(
+        self, parent: str, child: str, stamp_ns: int, values: Sequence[float], static: bool = False, topic: str = ""
+    ) -> None:
         """`values` is parent_from_child as x, y, z, qx, qy, qz, qw. Invalid transforms are dropped, as tf2 does."""
         parent, child, norm = frame_name(parent), frame_name(child), math.hypot(*values[3:])
+        topic = topic or (f"{GLOBAL}_static" if static else GLOBAL)
         if not parent or child in ("", parent) or not math.isfinite(sum(values)) or abs(norm - 1) > 0.1:
             return
-        link = self._links.get(child)
-        if link is None or static or link.static or link.parent != parent or self._is_past(link, stamp_ns):
-            self._make_room()
-            link = self._links[child] = _Link(parent, static)
-        index = bisect_left(link.stamps, stamp_ns)
-        repeated = index < len(link.stamps) and link.stamps[index] == stamp_ns
-        link.stamps[index : index + repeated] = array("q", [stamp_ns])
-        link.values[7 * index : 7 * (index + repeated)] = array("d", [*values[:3], *(q / norm for q in values[3:])])
-        stale = bisect_left(link.stamps, link.stamps[-1] - self._history_ns)
-        del link.stamps[:stale], link.values[: 7 * stale]
+        if self._other_robots and pair_of(topic) in self._other_robots:
+            return
+        link = self._links.get(child, {}).get(parent) or self._new_link(parent, child)
+        if topic not in link.topics:
+            link.topics[topic] = Samples(link.name, static)
+        link.topics[topic].add(stamp_ns, array("d", [*values[:3], *(q / norm for q in values[3:])]), self._history_ns)
+        if len(link.topics) > 1:
+            self._drop_other_robots([link])
+        if not static and len(self._links.get(child, ())) > 1:
+            self._drop_former_parents(child, stamp_ns)
+
+    def choose_robot(self, camera: str, camera_topic: str, requested: str = "") -> None:
+        """Prefer the requested topic, else that in the camera's namespace, else the only one that has its frame."""
+        pairs = _pairs(self._every_link())
+        if requested and pair_of(requested) not in pairs:
+            known = ", ".join(sorted(pairs)) or "nothing"
+            raise VidrecError(f"has no such topic as {requested}; for --tf-topic it has {known}")
+        carriers = _pairs(self._links.get(frame_name(camera), {}).values())
+        sole_carrier = carriers.pop() if len(carriers) == 1 and GLOBAL not in carriers else ""
+        likeliest = next((pair for pair in pairs_above(camera_topic) if pair in pairs), sole_carrier)
+        self.prefer(pair_of(requested) if requested else likeliest)
+
+    def prefer(self, pair: str) -> None:
+        """Topics that repeat a link of this pair are another robot's, and none of their links count."""
+        self._own_pair = pair
+        self._drop_other_robots(list(self._every_link()))
 
     def reset(self) -> None:
         """Forget what moves, as after a jump in time. Static links are published only once, so they stay."""
-        self._links = {child: link for child, link in self._links.items() if link.static}
+        for link in list(self._every_link()):
+            self._remove(link, [topic for topic, samples in link.topics.items() if not samples.static])
+
+    def parents(self, child: str) -> list[str]:
+        return list(self._links.get(child, ()))
 
     def chain(self, frame: str) -> list[str]:
-        """The frame and its ancestors, up to the root."""
-        chain = [frame_name(frame)]
-        while (link := self._links.get(chain[-1])) and link.parent not in chain:
-            chain.append(link.parent)
-        return chain
+        """The frame and its ancestors, up to the root. Of several ways up, one that moves, and then the longest."""
+        return list(max(self._chains(frame), key=lambda chain: (chain.moved, len(chain.links))).frames)
 
     def fixed_frame(self, camera: str, requested: str = "") -> str:
         """The requested frame, else odom, else the root of the camera's tree. Raises where the camera has none."""
-        chain = self.chain(camera)
         if requested:
-            self._paths(requested, camera)
+            self._routes(requested, camera)
             return frame_name(requested)
-        rigid_tree = all(self._links[frame].static for frame in chain[:-1])
-        if rigid_tree and np.linalg.norm(self.lookup(chain[-1], camera, 0)[:3, 3]) < CAMERA_BODY_RADIUS:
-            others = sorted({self.chain(frame)[-1] for frame in self.frames} - {chain[-1]})
-            robot = " or ".join(map(repr, others)) or "the robot"
-            raise TransformError(f"TF has no link from {robot} to {chain[-1]!r}; publish it on /tf or /tf_static")
-        return next((frame for frame in chain if frame.rpartition("/")[2] == "odom"), chain[-1])
+        lead, *others = self._chains_to_a_robot(camera)
+        for other in others:
+            if _fixed_frame(other) != _fixed_frame(lead):
+                ends = f"which lead to {_fixed_frame(lead)!r} and {_fixed_frame(other)!r}"
+                advice = "publish one, or choose with --fixed-frame or the parameter fixed_frame"
+                raise TransformConflict(f"{two_parents(lead.links, other.links)}, {ends}; {advice}")
+        return _fixed_frame(lead)
 
     def lookup(self, target: str, source: str, stamp_ns: int) -> Pose:
         """target_from_source at this time, or a TransformError that names the link at fault."""
-        top_from_target, top_from_source = (self._along(path, stamp_ns) for path in self._paths(target, source))
-        return invert(top_from_target) @ top_from_source
+        return agreed_pose(self._routes(target, source), stamp_ns)
 
     def find(self, target: str, source: str, stamp_ns: int) -> Pose | None:
         """As `lookup`, with None in place of the error."""
@@ -121,56 +127,88 @@ class TransformBuffer:
         except TransformError:
             return None
 
+    def conflict(self, target: str, source: str, stamps: Iterable[int]) -> str:
+        """The first contradiction at any of these times, in words. Empty if there is none."""
+        for stamp_ns in stamps:
+            try:
+                self.lookup(target, source, stamp_ns)
+            except TransformConflict as error:
+                return str(error)
+            except TransformError:
+                continue
+        return ""
+
     def newest(self, target: str, source: str) -> int | None:
         """The last time at which every link between the two is known; None if all are static."""
-        links = [self._links[child] for path in self._paths(target, source) for child in path]
-        return min((link.stamps[-1] for link in links if not link.static), default=None)
+        return max((route.newest for route in self._routes(target, source) if route.newest is not None), default=None)
 
-    def _make_room(self) -> None:
-        if len(self._links) >= MAX_LIVE_LINKS and self._history_ns < math.inf:
-            del self._links[min(self._links.items(), key=lambda item: (item[1].static, item[1].stamps[-1]))[0]]
+    def _every_link(self) -> Iterator[Link]:
+        return (link for by_parent in self._links.values() for link in by_parent.values())
 
-    def _is_past(self, link: _Link, stamp_ns: int) -> bool:
-        return stamp_ns < link.stamps[-1] - self._history_ns
+    def _new_link(self, parent: str, child: str) -> Link:
+        if self._history_ns < math.inf and sum(map(len, self._links.values())) >= MAX_LIVE_LINKS:
+            longest_silent = min(self._every_link(), key=lambda link: (link.static, link.newest))
+            self._remove(longest_silent, list(longest_silent.topics))
+        return self._links.setdefault(child, {}).setdefault(parent, Link(parent, child))
 
-    def _paths(self, target: str, source: str) -> tuple[list[str], list[str]]:
-        """The frames from each of the two up to, and without, their first common ancestor."""
+    def _remove(self, link: Link, topics: list[str]) -> None:
+        for topic in topics:
+            del link.topics[topic]
+        if not link.topics:
+            del self._links[link.child][link.parent]
+        if not self._links[link.child]:
+            del self._links[link.child]
+
+    def _drop_former_parents(self, child: str, stamp_ns: int) -> None:
+        for link in list(self._links[child].values()):
+            if not link.static and link.newest < stamp_ns - self._history_ns:
+                self._remove(link, list(link.topics))
+
+    def _drop_other_robots(self, suspects: list[Link]) -> None:
+        rivals = _pairs(link for link in suspects if self._own_pair in _pairs([link])) - {self._own_pair}
+        self._other_robots |= rivals
+        for link in list(self._every_link()) if rivals else ():
+            self._remove(link, [topic for topic in link.topics if pair_of(topic) in rivals])
+
+    def _chains(self, frame: str) -> list[Chain]:
+        """Every way up to a root."""
+        whole, growing = [], [Chain((frame_name(frame),))]
+        while growing:
+            chain = growing.pop(0)
+            upward = [
+                link for link in self._links.get(chain.frames[-1], {}).values() if link.parent not in chain.frames
+            ]
+            growing += [Chain((*chain.frames, link.parent), (*chain.links, link)) for link in upward]
+            if not upward:
+                whole.append(chain)
+        return whole
+
+    def _chains_to_a_robot(self, camera: str) -> list[Chain]:
+        chains = self._chains(camera)
+        beyond_the_camera = [chain for chain in chains if chain.moved or not _is_short(chain)]
+        maybe_resting = [chain for chain in chains if not all(link.static for link in chain.links)]
+        if beyond_the_camera or maybe_resting:
+            return beyond_the_camera or maybe_resting
+        own = {chain.frames[-1] for chain in chains}
+        robots = " or ".join(map(repr, sorted(self.frames - set(self._links) - own))) or "the robot"
+        tops = " or ".join(map(repr, sorted(own)))
+        raise TransformError(f"TF has no link from {robots} to {tops}; publish it on /tf or /tf_static")
+
+    def _routes(self, target: str, source: str) -> list[Route]:
+        if routes := routes_between(self._chains(target), self._chains(source)):
+            return routes
         first, second = self.chain(target), self.chain(source)
-        if (top := next((frame for frame in first if frame in second), None)) is None:
-            ends = f"{first[0]!r} to {second[0]!r}: their trees end at {first[-1]!r} and {second[-1]!r}"
-            raise TransformError(f"TF has no link from {ends}; check the names, or publish the missing link")
-        return first[: first.index(top)], second[: second.index(top)]
-
-    def _along(self, path: list[str], stamp_ns: int) -> Pose:
-        pose = np.eye(4)
-        for child in path:
-            value = self._value(child, stamp_ns)
-            pose = pose_from_quaternion(value[:3], value[3:]) @ pose
-        return pose
-
-    def _value(self, child: str, stamp_ns: int) -> Sequence[float]:
-        link = self._links[child]
-        if link.static:
-            return link.values
-        index, name = bisect_left(link.stamps, stamp_ns), f"TF from {link.parent!r} to {child!r}"
-        if index == len(link.stamps):
-            late = (stamp_ns - link.stamps[-1]) / 1e9
-            raise TransformPending(f"{name} ends {late:.3f} s too early; check its publisher, and the clocks")
-        after, wait = link.sample(index), link.stamps[index] - stamp_ns
-        if wait == 0:
-            return after
-        if index == 0:
-            raise TransformError(f"{name} starts {wait / 1e9:.3f} s too late; check its publisher, and the clocks")
-        before, gap = link.sample(index - 1), link.stamps[index] - link.stamps[index - 1]
-        if gap > MAX_GAP_NS and before != after:
-            raise TransformError(f"{name} is silent for {gap / 1e9:.1f} s; publish it more often")
-        return _interpolate(before, after, 1 - wait / gap)
+        ends = f"{first[0]!r} to {second[0]!r}: their trees end at {first[-1]!r} and {second[-1]!r}"
+        raise TransformError(f"TF has no link from {ends}; check the names, or publish the missing link")
 
 
-# Plain floats: on seven numbers, NumPy's overhead is several times the work.
-def _interpolate(before: Sequence[float], after: Sequence[float], share: float) -> list[float]:
-    cosine = sum(a * b for a, b in zip(before[3:], after[3:], strict=True))
-    angle = max(math.acos(min(1.0, abs(cosine))), 1e-9)
-    keep, take = math.sin((1 - share) * angle) / math.sin(angle), math.sin(share * angle) / math.sin(angle)
-    weights = [(1 - share, share)] * 3 + [(keep, math.copysign(take, cosine))] * 4
-    return [a * u + b * v for a, b, (u, v) in zip(before, after, weights, strict=True)]
+def _pairs(links: Iterable[Link]) -> set[str]:
+    return {pair_of(topic) for link in links for topic in link.topics}
+
+
+def _is_short(chain: Chain) -> bool:
+    return bool(np.linalg.norm(chain.pose(lambda link: link.last)[:3, 3]) < CAMERA_BODY_RADIUS)
+
+
+def _fixed_frame(chain: Chain) -> str:
+    return next((frame for frame in chain.frames if frame.rpartition("/")[2] == "odom"), chain.frames[-1])

@@ -1,0 +1,155 @@
+"""Two parents, two topics, two robots and new parents: the right pose, or none and the names."""
+
+import numpy as np
+import pytest
+from bagwriting import PERIOD_NS, START_NS, Messages, picture, write_ros2
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vidrec_ros import SourceSettings, VidrecError, open_recording
+from vidrec_ros.geometry import about_z, quaternion_of, rigid
+from vidrec_ros.tf.buffer import TransformBuffer
+from vidrec_ros.tf.errors import TransformConflict, TransformPending
+
+TICK = 10**8
+HAND_EYE = rigid(np.eye(3), (0.01, -0.04, 0.03)) @ about_z(0.3)
+
+
+def at(x=0.0, y=0.0, z=0.0):
+    return rigid(np.eye(3), (x, y, z))
+
+
+def arm(tick, speed=0.01):
+    return at(0.5 + speed * tick)
+
+
+def tree(*links, history_s=None):
+    """Each link is parent, child, pose and a stamp in ticks, or None for static."""
+    buffer = TransformBuffer(history_s)
+    for parent, child, pose, tick in links:
+        buffer.add(parent, child, (tick or 0) * TICK, [*pose[:3, 3], *quaternion_of(pose)], static=tick is None)
+    return buffer
+
+
+def moving(parent, child, pose_at, ticks):
+    return [(parent, child, pose_at(tick), tick) for tick in ticks]
+
+
+ARM = moving("base", "tool", arm, range(4))
+
+
+@settings(derandomize=True, max_examples=30)
+@given(st.data(), st.sampled_from([[None], range(4)]))
+def test_of_two_parents_the_one_that_reaches_the_robot_counts_in_any_order(data, driver_ticks):
+    driver = moving("camera_link", "optical", lambda _: at(y=0.015), driver_ticks)
+    buffer = tree(*data.draw(st.permutations([*ARM, *driver, ("tool", "optical", HAND_EYE, None)])))
+    assert buffer.fixed_frame("optical") == "base"
+    assert buffer.chain("optical") == ["optical", "tool", "base"]
+    assert buffer.lookup("base", "optical", 2 * TICK) == pytest.approx(arm(2) @ HAND_EYE)
+
+
+def test_two_parents_that_both_reach_the_robot_must_agree():
+    def with_a_urdf(mount):
+        nominal = [("tool", "camera_link", mount, None), ("camera_link", "optical", at(), None)]
+        return tree(*ARM, *nominal, ("tool", "optical", HAND_EYE, None))
+
+    assert with_a_urdf(HAND_EYE).lookup("base", "optical", TICK) == pytest.approx(arm(1) @ HAND_EYE)
+    buffer = with_a_urdf(at(z=0.02) @ HAND_EYE)
+    with pytest.raises(TransformConflict, match=r"'optical' two parents, 'tool' and 'camera_link'.* 20 mm"):
+        buffer.lookup("base", "optical", TICK)
+    assert buffer.lookup("base", "tool", TICK) == pytest.approx(arm(1))
+
+
+def test_two_parents_in_different_worlds_are_named_until_one_is_chosen():
+    buffer = tree(*ARM, ("tool", "optical", HAND_EYE, None), *moving("marker", "optical", arm, range(4)))
+    with pytest.raises(TransformConflict, match="'marker' and 'tool', which lead to 'marker' and 'base'"):
+        buffer.fixed_frame("optical")
+    assert buffer.lookup(buffer.fixed_frame("optical", "base"), "optical", 0) == pytest.approx(arm(0) @ HAND_EYE)
+
+
+@pytest.mark.parametrize("tick", [0, 5, 12])
+def test_a_rival_parent_counts_though_it_starts_later_or_lags(tick):
+    rival = moving("odom", "base", lambda tick: arm(tick, 0.1), range(2, 10))
+    buffer = tree(("map", "odom", at(), None), *moving("map", "base", arm, range(14)), *rival)
+    with pytest.raises(TransformConflict, match="'base' two parents"):
+        buffer.lookup("map", "base", tick * TICK)
+
+
+@pytest.mark.parametrize("static_first", [False, True])
+def test_a_link_that_is_static_and_moves_is_named_at_every_time(static_first):
+    static = [("base", "tool", arm(0), None)]
+    buffer = tree(*(static + ARM if static_first else ARM + static))
+    for tick in (0, 2, 99):
+        with pytest.raises(TransformConflict, match="'base' to 'tool' is on both /tf_static and /tf"):
+            buffer.lookup("base", "tool", tick * TICK)
+
+
+def test_a_static_link_that_is_repeated_on_tf_stays_static():
+    buffer = tree(("base", "camera", at(1), None), *moving("base", "camera", lambda _: at(1), range(3)))
+    assert buffer.lookup("base", "camera", 99 * TICK) == pytest.approx(at(1))
+    assert buffer.newest("base", "camera") is None
+
+
+def test_a_frame_that_changes_its_parent_and_back_keeps_its_history():
+    def truth(tick):
+        return arm(tick) @ at(z=0.1) if 20 <= tick < 40 else at(0.2)
+
+    on_the_table = moving("base", "part", truth, [*range(20), *range(40, 60)])
+    held = moving("tool", "part", lambda _: at(z=0.1), range(20, 40))
+    links = sorted([*moving("base", "tool", arm, range(70)), *on_the_table, *held], key=lambda link: link[3])
+    buffer = tree(*links)
+    for tick in range(60):
+        assert buffer.lookup("base", "part", tick * TICK) == pytest.approx(truth(tick))
+    with pytest.raises(TransformPending, match=r"'base' to 'part' ends 0\.100 s"):
+        buffer.lookup("base", "part", 60 * TICK)
+    assert tree(*links, history_s=1).parents("part") == ["base"]
+
+
+def robot(namespace, speed, camera="optical"):
+    make = Messages()
+    yield f"{namespace}/tf_static", make.tf("tool", camera, HAND_EYE)
+    for tick in range(4):
+        yield f"{namespace}/tf", make.tf("base", "tool", arm(tick, speed), START_NS + tick * PERIOD_NS)
+
+
+def bag(folder, camera_topic, *entries):
+    images = [(camera_topic, Messages().raw(picture(), stamp=START_NS + tick * PERIOD_NS)) for tick in range(4)]
+    return write_ros2(folder / "bag", [*entries, *images])
+
+
+OURS = list(robot("/r1", 0.01))
+
+
+@pytest.mark.parametrize(
+    ("camera_topic", "others", "tf_topic"),
+    [
+        ("/camera/image", [], ""),
+        ("/camera/image", robot("", 0.01), ""),
+        ("/r1/camera/image", robot("/r2", 0.1), ""),
+        ("/r1/camera/image", robot("", 0.1), ""),
+        ("/camera/image", robot("/r2", 0.1, camera="lens"), ""),
+        ("/r2/camera/image", robot("/r2", 0.1), "r1/tf"),
+        ("/r1/image", [*robot("/r2", 0.1), ("/r2/tf_static", Messages().tf("odom", "base", at(3)))], ""),
+    ],
+    ids=["alone", "relayed", "by namespace", "beside /tf", "by frame", "by request", "no link of the other"],
+)
+def test_a_bag_is_read_with_its_cameras_robot(tmp_path, camera_topic, others, tf_topic):
+    recording = open_recording(bag(tmp_path, camera_topic, *OURS, *others), SourceSettings(tf_topic=tf_topic))
+    assert (recording.fixed_frame, recording.warnings) == ("base", [])
+    for tick, frame in enumerate(recording.frames()):
+        assert frame.fixed_from_camera == pytest.approx(arm(tick) @ HAND_EYE)
+
+
+def test_one_robots_links_may_be_spread_over_namespaces(tmp_path):
+    mount = ("/camera/tf_static", OURS[0][1])
+    recording = open_recording(bag(tmp_path, "/camera/image", mount, *OURS[1:]))
+    assert recording.camera_pose(START_NS) == pytest.approx(arm(0) @ HAND_EYE)
+
+
+def test_two_robots_that_could_both_carry_the_camera_are_named(tmp_path):
+    path = bag(tmp_path, "/camera/image", *OURS, *robot("/r2", 0.1))
+    recording = open_recording(path)
+    assert [frame.fixed_from_camera is None for frame in recording.frames()] == [False, True, True, True]
+    assert "on both /r1/tf and /r2/tf, which differ; choose one with --tf-topic" in recording.warnings[0]
+    with pytest.raises(VidrecError, match="for --tf-topic it has /r1/tf, /r2/tf"):
+        open_recording(path, SourceSettings(tf_topic="/r3/tf"))
