@@ -18,15 +18,21 @@ BOX_TOKENS, IMAGE_TOKENS = 8, 26  # along the longer side
 def open_session(graph: bytes, provider: str = "CPUExecutionProvider") -> Any:
     import onnxruntime
 
+    from vidrec_ros.features.portable import portable
+
     if provider not in (available := onnxruntime.get_available_providers()):
         raise VidrecError(f"this ONNX Runtime has no provider {provider}: choose one of {', '.join(available)}")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=[provider])
+        runnable = graph if provider == "CPUExecutionProvider" else portable(graph)
+        session = onnxruntime.InferenceSession(runnable, options, providers=[provider])
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise VidrecError("the model's network is damaged: teach the model again") from error
+    if provider not in session.get_providers():  # ONNX Runtime falls back to the CPU
+        raise VidrecError(f"ONNX Runtime could not start {provider}: check its libraries, or use CPUExecutionProvider")
+    return session
 
 
 class Network:
