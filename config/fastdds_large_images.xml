@@ -4,6 +4,7 @@
   The segment belongs to the publisher. Name this file in the environment of the camera's driver:
   FASTRTPS_DEFAULT_PROFILES_FILE up to Jazzy, and FASTDDS_DEFAULT_PROFILES_FILE from Kilted on.
 
+  It takes 32 MiB of /dev/shm for each process that names it, and Docker gives 64 MiB unless told otherwise.
   It adds no network transport, so settings that keep ROS on one host still do.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -11,7 +12,7 @@
     <transport_descriptor>
       <transport_id>large_segment</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>16777216</segment_size>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
@@ -21,7 +22,7 @@
         <transport_id>large_segment</transport_id>
       </userTransports>
       <!-- The built-in segment is twice this size. -->
-      <sendSocketBufferSize>33554432</sendSocketBufferSize>
+      <sendSocketBufferSize>8388608</sendSocketBufferSize>
     </rtps>
   </participant>
 </profiles>

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import time
 import traceback
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import CompressedImage, Image
@@ -21,6 +24,23 @@ from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.tf.buffer import frame_name, stamp_of
 
 POLL = 0.004  # seconds between tries while a frame waits
+Transition = Callable[[Any, LifecycleState], TransitionCallbackReturn]
+
+
+def reporting(transition: Transition) -> Transition:
+    """rclpy swallows what a transition raises. This keeps the cause, and the node in its state, to be tried again."""
+
+    @wraps(transition)
+    def reported(node: CameraNode, state: LifecycleState) -> TransitionCallbackReturn:
+        node.failure = ""
+        try:
+            return transition(node, state)
+        except Exception as error:
+            node.failure = f"could not {transition.__name__.removeprefix('on_')}: {type(error).__name__}: {error}"
+            node.health.report("transition", node.failure, ERROR)
+            return TransitionCallbackReturn.FAILURE
+
+    return reported
 
 
 class CameraNode(LifecycleNode):
@@ -30,6 +50,7 @@ class CameraNode(LifecycleNode):
         self.health = Health(self)
         self.parameters = Parameters(self, name, self._parameters_changed)
         self.inputs: dict[str, Input] = {}  # empty unless the node is active
+        self.failure = ""  # of the last lifecycle transition
         self.room = WaitingRoom(needs_tracks=False)
         self._last_stamp: int | None = None
         self._processed_ns = 0
@@ -38,16 +59,21 @@ class CameraNode(LifecycleNode):
         wall_timer(self, TICK, self._tick)
 
     def autostart(self) -> None:
-        if self.parameters[InputSettings].autostart:
-            self.trigger_configure()
+        if self.parameters[InputSettings].autostart and self.trigger_configure() == TransitionCallbackReturn.SUCCESS:
             self.trigger_activate()
 
+    @reporting
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.open_inputs()
-        self.restart()
+        try:
+            self.open_inputs()
+            self.restart()
+        except Exception:
+            self._close_inputs()
+            raise
         self.health.summary = "OK"
         return TransitionCallbackReturn.SUCCESS
 
+    @reporting
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._close_inputs()
         return TransitionCallbackReturn.SUCCESS
@@ -117,6 +143,8 @@ class CameraNode(LifecycleNode):
                 self.health.report("lost", f"frames lost on their way here; {advice}")
         else:
             self.health.summary = "not active"
+        if self.failure:
+            self.health.report("transition", self.failure, ERROR)
         self.check()
         if dropped := self.room.count_dropped():
             self.health.counts["frames dropped"] += dropped

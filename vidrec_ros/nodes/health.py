@@ -9,6 +9,8 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from vidrec_ros.nodes.sim_time import now_of
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 PERIOD = 1.0  # seconds between messages while nothing changes
 STANDS_FOR = 1.5  # seconds after its last report until a problem counts as gone
@@ -60,5 +62,5 @@ class Health:
             values=[KeyValue(key=name, value=str(count)) for name, count in self.counts.items()],
         )
         message = DiagnosticArray(status=[status])
-        message.header.stamp = self._node.get_clock().now().to_msg()
+        message.header.stamp = now_of(self._node).to_msg()
         self._publisher.publish(message)

@@ -21,6 +21,7 @@ from vidrec_ros.nodes.messages import header_at, object_message, pose_message
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.process import waking_future
+from vidrec_ros.nodes.sim_time import now_of
 from vidrec_ros.nodes.steadiness import Reason, Steadiness
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.objects.grasps import scaled_grasp
@@ -80,7 +81,7 @@ class Locator:
         tf_frames = {found.track_id: found.tf_frame for found in published.objects}
         for request in list(self._requests):
             steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
-            request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)  # a bag may have looped
+            request.since_ns = min(request.since_ns, now_of(self._node).nanoseconds)  # a bag may have looped
             if frame.stamp_ns <= request.since_ns:
                 age = f"{(request.since_ns - frame.stamp_ns) / 1e9:.1f} s before the request"
                 steadiness.why_not = Reason.NO_IMAGES, f"the newest image is from {age}; check use_sim_time and clocks"
@@ -120,7 +121,7 @@ class Locator:
 
     def _obstacle(self) -> tuple[int, str] | None:
         if not self._node.inputs:
-            return Reason.NOT_READY, "the recognizer is not active"
+            return Reason.NOT_READY, self._node.failure or "the recognizer is not active"
         if self._models.model is None:
             return Reason.NOT_READY, self._models.why_none
         for name in ("image", "feature_tracks"):
@@ -152,7 +153,7 @@ class Locator:
         except VidrecError as error:
             return Locate.Result(reason=Reason.BAD_REQUEST, message=str(error))
         frame_id = frame_name(goal.frame_id or self._node.parameters[LiveSettings].target_frame)
-        now_ns, asked_at = self._node.get_clock().now().nanoseconds, time.monotonic()
+        now_ns, asked_at = now_of(self._node).nanoseconds, time.monotonic()
         self._requests.append(Request(handle, frame_id, steadiness, now_ns, asked_at, waking_future(self._node)))
         return self._requests[-1].result
 
@@ -165,7 +166,7 @@ class Locator:
     def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
         try:
             last = self._results.newest(request.class_name, request.track_id)
-            now_ns = self._node.get_clock().now().nanoseconds
+            now_ns = now_of(self._node).nanoseconds
             fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
             self._results.check_meant(request.class_name, request.track_id, fixed_from_tool)
             grasp = scaled_grasp(invert(last.fixed_from_object) @ fixed_from_tool, 1 / last.scale)

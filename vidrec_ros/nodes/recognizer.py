@@ -20,7 +20,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
-from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.camera_node import CameraNode, reporting
 from vidrec_ros.nodes.health import ERROR, OK, WARN
 from vidrec_ros.nodes.inputs import Input
 from vidrec_ros.nodes.locate import Locator
@@ -63,6 +63,7 @@ class RecognizerNode(CameraNode):
         self.create_service(Trigger, "reset", self._reset)
         self.autostart()
 
+    @reporting
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """A node without a model stays up, to say so and to be given one."""
         if self._core is None and self.parameters[LiveSettings].model:
@@ -72,6 +73,7 @@ class RecognizerNode(CameraNode):
                 self._models.why_none = f"no model: {error}"
         return TransitionCallbackReturn.SUCCESS
 
+    @reporting
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._core = self._models.model = None
         return TransitionCallbackReturn.SUCCESS
