@@ -12,9 +12,6 @@ endforeach()
 file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_packages})
 
-# The generator has already called ament_python_install_package for this name, and a second call fails.
-# So the source goes into the generated package, after it, and replaces its empty __init__.py.
-install(DIRECTORY ${PROJECT_NAME} DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN "*.pyc" EXCLUDE)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
 # Scripts name the Python that built them, so they find a virtual environment's packages from any shell.
@@ -37,3 +34,8 @@ endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+
+# The generator has already called ament_python_install_package for this name, and up to Kilted a second call fails.
+# So the source goes into the generated package, and replaces its empty __init__.py. This must come last: from
+# ament_cmake 2.8.7 on, it is ament_package that installs the generated package.
+install(DIRECTORY ${PROJECT_NAME} DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN "*.pyc" EXCLUDE)

@@ -19,7 +19,7 @@
     grasp_tolerance_deg: 10.0
     max_points: 300  # trajectories
     pose_class: ""  # of the object on `pose`; empty for any
-    provider: CPUExecutionProvider  # ONNX Runtime's; CUDAExecutionProvider needs onnxruntime-gpu
+    provider: CPUExecutionProvider  # ONNX Runtime's; see docs/running.md
 
     # Running
     autostart: true  # false under a lifecycle manager

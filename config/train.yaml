@@ -4,5 +4,6 @@
     weights: ""  # a folder with the network's weights, for a robot that can't reach the model hub
     image_topic: ""  # only for bags that have several cameras
     camera_info_topic: ""
+    tf_topic: ""  # only for bags that have several robots
     rectified: false  # true if the bags hold an image_rect topic
     fixed_frame: ""  # in which the object stands still; empty for odom, or else the TF tree's root

@@ -3,7 +3,7 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 from launch.conditions import IfCondition, UnlessCondition
-from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, PythonExpression
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
@@ -15,6 +15,7 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument("model", description="The model file."),
         DeclareLaunchArgument("image", default_value="image", description="The image topic, without /compressed."),
         DeclareLaunchArgument("camera_info", default_value="camera_info", description="The calibration's topic."),
+        DeclareLaunchArgument("tf_topic", default_value="", description="The robot's TF, such as /robot1/tf."),
         DeclareLaunchArgument("namespace", default_value="", description="Of the nodes, their topics and TF frames."),
         DeclareLaunchArgument("use_sim_time", default_value="false", description="Follow /clock."),
         DeclareLaunchArgument("own_tracker", default_value="false", description="Track in the recognizer's process."),
@@ -28,6 +29,7 @@ def generate_launch_description() -> LaunchDescription:
     namespace, own_tracker = LaunchConfiguration("namespace"), LaunchConfiguration("own_tracker")
     parameters = {
         "model": ParameterValue(LaunchConfiguration("model"), value_type=str),
+        "tf_topic": ParameterValue(LaunchConfiguration("tf_topic"), value_type=str),
         "use_sim_time": ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool),
         "own_tracker": ParameterValue(own_tracker, value_type=bool),
     }
@@ -40,12 +42,14 @@ def generate_launch_description() -> LaunchDescription:
         "respawn": True,
         "respawn_delay": 1.0,
     }
+    tf_topic = PythonExpression(["'", LaunchConfiguration("tf_topic"), "' or '/tf'"])
     rviz = Node(
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
         arguments=["-d", PathJoinSubstitution([*config, "vidrec.rviz"])],
         parameters=[{"use_sim_time": parameters["use_sim_time"]}],
+        remappings=[("/tf", tf_topic), ("/tf_static", [tf_topic, "_static"])],
         condition=IfCondition(LaunchConfiguration("rviz")),
     )
     tracker = Node(executable="tracker", condition=UnlessCondition(own_tracker), **common)

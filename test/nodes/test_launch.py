@@ -40,12 +40,14 @@ def test_replay_recognises_the_recording_and_ends(rig, launch, paper_model_path,
     assert process.popen.returncode == 0
     assert [found.class_name for found in answers[-1].objects] == ["carton"]
     assert ("[tracker-" in process.log) != own_tracker
+    assert "deprecated" not in process.log
 
 
 def test_recognize_reads_the_given_camera_and_respawns_its_nodes(rig, launch, paper_model_path, carton_clip):
-    camera = Camera(rig, carton_clip).plug_in(compressed=True, topic="/wrist/image_raw")
-    process = launch("recognize", model=paper_model_path, image="/wrist/image_raw")
+    camera = Camera(rig, carton_clip, tf_topic="/robot1/tf").plug_in(compressed=True, topic="/wrist/image_raw")
+    process = launch("recognize", model=paper_model_path, image="/wrist/image_raw", tf_topic="/robot1/tf")
     camera.until()
+    assert "reading TF from /robot1/tf" in process.log
     for node in ("tracker", "recognizer"):
         started = re.compile(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]")
         os.kill(int(started.findall(process.log)[0]), signal.SIGKILL)
