@@ -12,7 +12,7 @@ import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from nodes.camera import Camera, blacken, link
-from rclpy.action import ActionClient
+from rclpy.action import ActionClient, ActionServer
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -343,3 +343,31 @@ def test_the_example_prints_the_grasp_in_base_link(shared_rig, camera):
     printed = yaml.safe_load("\n".join(example.log.splitlines()[-3:]))
     assert printed["frame"] == "base_link"
     assert_near(pose_from_quaternion(printed["position"], printed["orientation"]), CARTON.pose @ FROM_ABOVE)
+
+
+@pytest.mark.parametrize("execute", [False, True])
+def test_the_moveit_example_asks_for_the_grasp_and_moves_only_on_request(shared_rig, camera, execute):
+    actions = pytest.importorskip("moveit_msgs.action", reason="MoveIt's messages have no wheels")
+    goals = []
+
+    def take(handle):
+        goals.append(handle.request)
+        handle.succeed()
+        result = actions.MoveGroup.Result()
+        result.error_code.val = result.error_code.SUCCESS
+        return result
+
+    server = ActionServer(shared_rig.node, actions.MoveGroup, "move_action", take)
+    arguments = ["carton", "top", "--group", "arm", "--tool", "tool0", "--timeout", "60", *["--execute"] * execute]
+    ros = ["--ros-args", "-r", f"__ns:={shared_rig.namespace}"]
+    example = shared_rig.run([sys.executable, EXAMPLE.with_name("move_to_grasp.py"), *arguments, *ros])
+    shared_rig.until(lambda: example.ended, camera.step)
+    server.destroy()
+    assert example.popen.returncode == 0, example.log
+    (goal,) = goals
+    (position,) = goal.request.goal_constraints[0].position_constraints
+    (orientation,) = goal.request.goal_constraints[0].orientation_constraints
+    assert (goal.request.group_name, goal.planning_options.plan_only) == ("arm", not execute)
+    assert {(it.header.frame_id, it.link_name) for it in (position, orientation)} == {("base_link", "tool0")}
+    assert orientation.orientation == position.constraint_region.primitive_poses[0].orientation
+    assert_near(pose_from(position.constraint_region.primitive_poses[0]), CARTON.pose @ FROM_ABOVE)
