@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rclpy.executors import TimeoutException
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from vidrec_ros.action import Locate
@@ -37,8 +38,15 @@ def test_sim_time_wakes_no_node_and_is_fresh_when_it_is_read(rig):
         clock.publish(Clock(clock=header_at(stamp_ns, "").stamp))
 
     rig.until(lambda: now_of(rig.node).nanoseconds == 5, lambda: tell(5))
-    tell(6)
-    assert not rig.within(0.2, lambda: rig.node.get_clock().now().nanoseconds == 6)
+    rig.within(0.3, lambda: False)
+    waits = []
+
+    def tell_before_each_wait():
+        waits.append(tell(6))
+
+    with pytest.raises(TimeoutException):
+        rig.node.executor.wait_for_ready_callbacks(0.2, condition=tell_before_each_wait)
+    assert len(waits) < 10
     rig.until(lambda: now_of(rig.node).nanoseconds == 6)
 
 

@@ -13,7 +13,8 @@ def now_of(node: Node) -> Time:
     """Use this in place of the node's clock, which stands still between two calls."""
     for subscription in node.subscriptions:
         if subscription.msg_type is Clock:  # rclpy's own, for as long as use_sim_time is set
-            subscription.callback_group = Polled()
+            for entity in (subscription, *subscription.event_handlers):  # Fast DDS wakes these for each message too
+                entity.callback_group = Polled()
             for message in drain(subscription):
                 subscription.callback(message)
     return node.get_clock().now()
