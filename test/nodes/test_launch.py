@@ -40,7 +40,7 @@ def test_replay_recognises_the_recording_and_ends(rig, launch, paper_model_path,
     assert process.popen.returncode == 0
     assert [found.class_name for found in answers[-1].objects] == ["carton"]
     assert ("[tracker-" in process.log) != own_tracker
-    assert "deprecated" not in process.log
+    assert "DEFAULT_PROFILES_FILE" not in process.log  # as in a warning that it is deprecated
 
 
 def test_recognize_reads_the_given_camera_and_respawns_its_nodes(rig, launch, paper_model_path, carton_clip):

@@ -129,6 +129,7 @@ def test_bad_start_up_values_end_a_node_with_one_line(rig, tmp_path):
     nodes = {
         "max_points": rig.start("tracker", max_points=1),
         "transport": rig.start("tracker", transport="pigeon"),
+        "tf_topic": rig.start("recognizer", tf_topic="robot 1"),
         "absent": rig.start("player", recording=tmp_path / "absent"),
     }
     for word, node in nodes.items():

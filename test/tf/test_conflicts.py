@@ -58,6 +58,7 @@ def test_two_parents_that_both_reach_the_robot_must_agree():
     with pytest.raises(TransformConflict, match=r"'optical' two parents, 'tool' and 'camera_link'.* 20 mm"):
         buffer.lookup("base", "optical", TICK)
     assert buffer.lookup("base", "tool", TICK) == pytest.approx(arm(1))
+    assert buffer.find_link("tool", "optical", TICK) == pytest.approx(HAND_EYE)
 
 
 def test_two_parents_in_different_worlds_are_named_until_one_is_chosen():
@@ -100,6 +101,7 @@ def test_a_frame_that_changes_its_parent_and_back_keeps_its_history():
     buffer = tree(*links)
     for tick in range(60):
         assert buffer.lookup("base", "part", tick * TICK) == pytest.approx(truth(tick))
+        assert (buffer.find_link("base", "part", tick * TICK) is None) == (20 <= tick < 40)
     with pytest.raises(TransformPending, match=r"'base' to 'part' ends 0\.100 s"):
         buffer.lookup("base", "part", 60 * TICK)
     assert tree(*links, history_s=1).parents("part") == ["base"]
@@ -144,6 +146,12 @@ def test_one_robots_links_may_be_spread_over_namespaces(tmp_path):
     mount = ("/camera/tf_static", OURS[0][1])
     recording = open_recording(bag(tmp_path, "/camera/image", mount, *OURS[1:]))
     assert recording.camera_pose(START_NS) == pytest.approx(arm(0) @ HAND_EYE)
+
+
+def test_the_other_robot_is_no_stand_in_for_a_missing_link(tmp_path):
+    recording = open_recording(bag(tmp_path, "/r1/image", OURS[0], *robot("", 0.1)))
+    assert recording.fixed_frame is None
+    assert "/tf is ignored, since it repeats links of /r1/tf" in recording.why_no_tf
 
 
 def test_two_robots_that_could_both_carry_the_camera_are_named(tmp_path):

@@ -56,6 +56,7 @@ NODE_SETTINGS: dict[str, list[type[Settings]]] = {
     "player": [PlayerSettings, SourceSettings],
 }
 # Anyone on the network can set a parameter, so those that name folders or native code are fixed at the start.
+# So is the robot, whose static links could not be taken back.
 _READ_ONLY = {"autostart", "data_folders", "model_folder", "provider", "tf_topic", "weights"}
 _UNUSED = {"recognizer": {"image_topic", "camera_info_topic"}, "player": {"fixed_frame"}}
 

@@ -6,11 +6,13 @@ import time
 from collections.abc import Sequence
 
 from geometry_msgs.msg import TransformStamped
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 from tf2_msgs.msg import TFMessage
 
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Pose
 from vidrec_ros.nodes.inputs import drain, subscribe
 from vidrec_ros.tf.buffer import frame_name
@@ -59,8 +61,11 @@ class Transforms:
         self._publisher = node.create_publisher(TFMessage, GLOBAL, 100)
         self._is_chosen = self._global.name != GLOBAL
         self._advice, self._advised_at = "", 0.0
-        if requested:
-            self._choose(pair_of(requested))
+        try:
+            if requested:
+                self._choose(pair_of(requested))
+        except InvalidTopicNameException:
+            raise VidrecError(f"tf_topic is {requested!r}: give a topic's name, such as /robot1/tf") from None
 
     def advice(self) -> str:
         """To append to a complaint about TF. Empty unless a topic is not read, or the chosen one is silent."""

@@ -127,6 +127,16 @@ class TransformBuffer:
         except TransformError:
             return None
 
+    def find_link(self, parent: str, child: str, stamp_ns: int) -> Pose | None:
+        """One link as it was published at this time, whatever the child's other parents say."""
+        link = self._links[child][parent]
+        if len(self._links[child]) > 1 and link.is_silent(stamp_ns):
+            return None
+        try:
+            return link.at(stamp_ns)
+        except TransformError:
+            return None
+
     def conflict(self, target: str, source: str, stamps: Iterable[int]) -> str:
         """The first contradiction at any of these times, in words. Empty if there is none."""
         for stamp_ns in stamps:
@@ -192,14 +202,19 @@ class TransformBuffer:
         own = {chain.frames[-1] for chain in chains}
         robots = " or ".join(map(repr, sorted(self.frames - set(self._links) - own))) or "the robot"
         tops = " or ".join(map(repr, sorted(own)))
-        raise TransformError(f"TF has no link from {robots} to {tops}; publish it on /tf or /tf_static")
+        raise self._no_link(f"{robots} to {tops}; publish it on /tf or /tf_static")
 
     def _routes(self, target: str, source: str) -> list[Route]:
         if routes := routes_between(self._chains(target), self._chains(source)):
             return routes
         first, second = self.chain(target), self.chain(source)
         ends = f"{first[0]!r} to {second[0]!r}: their trees end at {first[-1]!r} and {second[-1]!r}"
-        raise TransformError(f"TF has no link from {ends}; check the names, or publish the missing link")
+        raise self._no_link(f"{ends}; check the names, or publish the missing link")
+
+    def _no_link(self, text: str) -> TransformError:
+        if self._other_robots:
+            text += f" ({', '.join(sorted(self._other_robots))} is ignored, since it repeats links of {self._own_pair})"
+        return TransformError(f"TF has no link from {text}")
 
 
 def _pairs(links: Iterable[Link]) -> set[str]:

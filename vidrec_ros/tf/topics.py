@@ -13,5 +13,5 @@ def pair_of(topic: str) -> str:
 
 def pairs_above(camera_topic: str) -> list[str]:
     """The pair of each namespace that the camera is in, the innermost first, and without the global one."""
-    *namespaces, _ = PurePosixPath("/", camera_topic).parents
+    namespaces = PurePosixPath("/", camera_topic).parents[:-1]
     return [f"{namespace}{GLOBAL}" for namespace in namespaces]
