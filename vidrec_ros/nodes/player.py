@@ -142,7 +142,7 @@ class PlayerNode(Node):
         links = [
             transform_message(header_at(sent_as, parent), child, pose_message(pose))
             for parent, child, is_static in tf.links
-            if is_static == static and (pose := tf.find(parent, child, stamp)) is not None
+            if is_static == static and (pose := tf.find_link(parent, child, stamp)) is not None
         ]
         if links:
             (self._static if static else self._moving).publish(TFMessage(transforms=links))
