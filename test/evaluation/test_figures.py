@@ -24,6 +24,7 @@ view = Viewpoint.from_degrees
 HERE, THERE = Box(0, 0, 20, 20), Box(40, 20, 20, 20)
 TAUGHT = {"mug": Symmetry(), "can": Symmetry.about_z(0)}
 MUG = Truth("mug", view(10, 60), HERE, view(10, 60).upright_camera(0.5))
+OWN_FRAMES = ("left/recognizer/mug_3", "left/recognizer/mug_slot0")
 
 
 def answer(name="mug", box=HERE, azimuth=10, distance=0.5, confidence=0.9):
@@ -40,7 +41,7 @@ def replay(tmp_path):
         stamp, away = START_NS + index * PERIOD_NS, rigid(np.eye(3), (index == 3, 0, 0))
         camera = invert(view(10 * index, 60).upright_camera(0.5)) @ away
         entries += [("/tf", make.tf("base", "optical", camera, stamp)), ("/image", make.raw(picture(), stamp=stamp))]
-    entries += [("/tf_static", make.tf("base", child, np.eye(4))) for child in ("marker", "left/recognizer/mug_3")]
+    entries += [("/tf_static", make.tf("base", child, np.eye(4))) for child in ("marker", *OWN_FRAMES)]
     recording = open_recording(write_ros2(tmp_path / "bag", [*entries, ("/camera_info", make.info())]))
     cameras = {frame.index: frame.camera for frame in recording.frames()}
     return Replay(recording, {index: [] for index in range(4)}, cameras, Box(0, 0, 64, 48))
@@ -165,7 +166,7 @@ def test_a_class_in_the_labels_is_matched_whatever_its_letter_case_and_spaces(re
     assert [truths[index][0].class_name for index in range(4)] == ["thé vert", "mug", "CAN", "Jug"]
 
 
-@pytest.mark.parametrize(("frame", "cause"), [("left/recognizer/mug_3", "own output"), ("tag", "no link .* 'tag'")])
+@pytest.mark.parametrize(("frame", "cause"), [*((it, "own output") for it in OWN_FRAMES), ("tag", "no link .* 'tag'")])
 def test_our_own_output_or_a_missing_frame_is_no_truth(frame, cause, replay):
     with pytest.raises(VidrecError, match=cause):
         read_truth(replay, "cup", TruthFrame(frame))

@@ -125,7 +125,7 @@ def _from_tf(replay: Replay, class_name: str, frame: TruthFrame) -> dict[int, Tr
 
 
 def _is_own_output(frame: str, class_name: str) -> bool:
-    """The recognizer names its frames <namespace>/<node>/<class>_slot<n>, and once <class>_<track id>."""
+    """The recognizer names its frames <namespace>/<node>/<class>_slot<n>, or in older bags <class>_<track id>."""
     return bool(re.search(rf"(recognizer[^/]*/[^/]+|/{re.escape(class_name)})_(slot)?\d+$", frame))
 
 
