@@ -41,6 +41,7 @@ class SourceSettings(Settings):
     rectified: bool = setting(False, "Use P and R, not K and D, even if the topic is not named as image_rect is.")
     trust_camera_info: bool = setting(False, "Use it even with a principal point far off the middle, or another frame.")
     optical_frame: str = setting("", "The camera's TF frame with z forward. Empty: found from the images' frame_id.")
+    tf_topic: str = setting("", "This robot's TF, such as /robot1/tf. Empty: that in the camera's namespace, or /tf.")
 
 
 @dataclass(frozen=True)

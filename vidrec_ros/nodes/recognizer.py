@@ -20,7 +20,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
-from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.camera_node import CameraNode, reporting
 from vidrec_ros.nodes.health import ERROR, OK, WARN
 from vidrec_ros.nodes.inputs import Input, Offer
 from vidrec_ros.nodes.locate import Locator
@@ -30,6 +30,7 @@ from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
 from vidrec_ros.nodes.process import run
 from vidrec_ros.nodes.sensor import Sensor
+from vidrec_ros.nodes.sim_time import now_of
 from vidrec_ros.nodes.track_ids import TrackIds
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
@@ -50,8 +51,8 @@ class RecognizerNode(CameraNode):
     def __init__(self) -> None:
         super().__init__("recognizer")
         self._models = ModelFile(self.parameters[LiveSettings])
-        self._transforms = Transforms(self)
-        self._outputs = Outputs(self)
+        self._transforms = Transforms(self, self.parameters[SourceSettings].tf_topic)
+        self._outputs = Outputs(self, self._transforms)
         self._locator = Locator(self, self._transforms, self._models)
         # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
         self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
@@ -64,6 +65,7 @@ class RecognizerNode(CameraNode):
         self.create_service(Trigger, "reset", self._reset)
         self.autostart()
 
+    @reporting
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """A node without a model stays up, to say so and to be given one."""
         if self._core is None and self.parameters[LiveSettings].model:
@@ -73,6 +75,7 @@ class RecognizerNode(CameraNode):
                 self._models.why_none = f"no model: {error}"
         return TransitionCallbackReturn.SUCCESS
 
+    @reporting
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._core = self._models.model = None
         return TransitionCallbackReturn.SUCCESS
@@ -119,7 +122,7 @@ class RecognizerNode(CameraNode):
         if paired := self.room.paired:
             self._receive_context()
             camera, requested = self._frame_of(paired[-1]), self.parameters[SourceSettings].fixed_frame
-            self._sensor.add_arrival(self._last_stamp or 0, self.get_clock().now().nanoseconds, camera, requested)
+            self._sensor.add_arrival(self._last_stamp or 0, now_of(self).nanoseconds, camera, requested)
 
     def is_ready(self, waiting: Waiting) -> bool:
         live, camera = self.parameters[LiveSettings], self._frame_of(waiting)
@@ -147,8 +150,8 @@ class RecognizerNode(CameraNode):
         frame = replace(frame, camera=camera, doubt=doubt if camera else why_uncalibrated)
         objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
-        self._publish(frame, objects)
-        self._locator.observe(frame, objects, fixed_frame, why_uncalibrated)
+        published = self._publish(frame, objects, fixed_frame)
+        self._locator.observe(frame, objects, published, fixed_frame, why_uncalibrated)
         self._outputs.draw(frame, objects, tracks)
         if self._core.tf_fault:
             self.health.report("frozen", f"no pose is graspable: {self._core.tf_fault}", ERROR)
@@ -157,6 +160,7 @@ class RecognizerNode(CameraNode):
             self.health.report("disagreement", f"the images disagree with TF by {1000 * stray:.0f} mm; {advice}")
 
     def check(self) -> None:
+        self._transforms.follow_the_camera()
         self._receive_context()
         self._locator.check()
         if not self.inputs:
@@ -177,7 +181,10 @@ class RecognizerNode(CameraNode):
         self._core = Recognizer(model, self.parameters[RecognizerSettings], executor=searcher)
 
     def _receive_context(self) -> None:
-        self._transforms.update()
+        if paired := self.room.paired:
+            self._transforms.camera = self._frame_of(paired[-1])
+        named = self.parameters[SourceSettings].fixed_frame, self.parameters[LiveSettings].target_frame
+        self._transforms.update([*named, *self._locator.frames])
         if self.inputs:
             self._sensor.add_infos(self.inputs["camera_info"].take())
             self._boxes.extend(self.inputs["boxes"].take())
@@ -210,14 +217,14 @@ class RecognizerNode(CameraNode):
         return self._transforms.buffer.fixed_frame(camera, self.parameters[SourceSettings].fixed_frame)
 
     def _camera_pose(self, frame: Frame) -> tuple[str, Pose | None]:
-        self._transforms.camera = frame.frame_id
         try:
             fixed_frame = self._fixed_frame(frame.frame_id)
             return fixed_frame, self._transforms.buffer.lookup(fixed_frame, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
             # A camera on no robot at all is no fault.
             expected = self._transforms.buffer.frames or self.parameters[SourceSettings].fixed_frame
-            self.health.report("tf", f"working without TF: {error}", WARN if expected else OK)
+            advice = self._transforms.advice()
+            self.health.report("tf", f"working without TF: {error}{advice}", WARN if expected or advice else OK)
             return "", None
 
     def _hints(self, frame: Frame) -> list[Box]:
@@ -227,12 +234,12 @@ class RecognizerNode(CameraNode):
             newest = self._boxes.popleft()
         return hints_from(newest, frame) if newest and frame.stamp_ns - stamp_of(newest) <= HINT_AGE_NS else []
 
-    def _publish(self, frame: Frame, objects: list[ObjectPose]) -> None:
+    def _publish(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str) -> ObjectPoseArray:
         target, target_from_camera = frame_name(self.parameters[LiveSettings].target_frame) or frame.frame_id, None
         try:
             target_from_camera = self._transforms.buffer.lookup(target, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
-            self.health.report("target", f"metric poses are withheld: {error}")
+            self.health.report("target", f"metric poses are withheld: {error}{self._transforms.advice()}")
         message = ObjectPoseArray(
             header=header_at(frame.stamp_ns, target),
             camera_frame=frame.frame_id,
@@ -241,7 +248,8 @@ class RecognizerNode(CameraNode):
         fixed_from_target = None
         if frame.fixed_from_camera is not None and target_from_camera is not None:
             fixed_from_target = frame.fixed_from_camera @ invert(target_from_camera)
-        self._outputs.publish(message, self.parameters[LiveSettings].pose_class, fixed_from_target)
+        self._outputs.publish(message, self.parameters[LiveSettings].pose_class, fixed_frame, fixed_from_target)
+        return message
 
     def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
         (result,) = self.set_parameters([Parameter("model", value=request.path)])

@@ -43,7 +43,7 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
             else:
                 if not topic.name.endswith("tf_static"):
                     arrivals.add(fields, message.arrival_ns)
-                tf.add_message(fields, static=topic.name.endswith("tf_static"))
+                tf.add_message(fields, static=topic.name.endswith("tf_static"), topic=topic.name)
     return list(topics.values()), tf, arrivals
 
 
@@ -60,6 +60,7 @@ class Bag(Recording):
             self.info_topic = infos = choose_info_topic(self.topics, images, source.camera_info_topic)
             self.stamps = sorted(images.stamps) if images.video else images.stamps  # B-frames come out of order
             self._optics = Optics(source, images.camera_name, images.frame_id or (infos.frame_id if infos else ""))
+            self.tf.choose_robot(source.optical_frame or self._optics.frame_id, images.name, source.tf_topic)
             self._calibrations = self._optics.own(self.tf, infos.calibrations) if infos else []
             self._find_optical_frame()
             self._find_fixed_frame(source.fixed_frame)
@@ -94,6 +95,8 @@ class Bag(Recording):
                 if all(self.tf.find(fixed_frame, self.frame_id, stamp) is None for stamp in self.stamps):
                     self.tf.lookup(fixed_frame, self.frame_id, self.stamps[0])  # raises, and names the link
                 self.fixed_frame, self.why_no_tf = fixed_frame, ""
+                if conflict := self.tf.conflict(fixed_frame, self.frame_id, self.stamps):
+                    self.warn(f"some frames are read without TF: {conflict}")
             except TransformError as error:
                 if requested:
                     raise
