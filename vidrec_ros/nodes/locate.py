@@ -14,12 +14,14 @@ from vidrec_ros.action import Locate
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import invert
+from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
 from vidrec_ros.nodes.located import Located, Results
 from vidrec_ros.nodes.messages import header_at, object_message, pose_message
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
 from vidrec_ros.nodes.process import waking_future
+from vidrec_ros.nodes.sim_time import now_of
 from vidrec_ros.nodes.steadiness import Reason, Steadiness
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.objects.grasps import scaled_grasp
@@ -68,10 +70,18 @@ class Locator:
         """The results so far no longer say where an object is."""
         self._results.end()
 
-    def observe(self, frame: Frame, objects: list[ObjectPose], fixed_frame: str, why_uncalibrated: str) -> None:
+    def observe(
+        self,
+        frame: Frame,
+        objects: list[ObjectPose],
+        published: ObjectPoseArray,
+        fixed_frame: str,
+        why_uncalibrated: str,
+    ) -> None:
+        tf_frames = {found.track_id: found.tf_frame for found in published.objects}
         for request in list(self._requests):
             steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
-            request.since_ns = min(request.since_ns, self._node.get_clock().now().nanoseconds)  # a bag may have looped
+            request.since_ns = min(request.since_ns, now_of(self._node).nanoseconds)  # a bag may have looped
             if frame.stamp_ns <= request.since_ns:
                 age = f"{(request.since_ns - frame.stamp_ns) / 1e9:.1f} s before the request"
                 steadiness.why_not = Reason.NO_IMAGES, f"the newest image is from {age}; check use_sim_time and clocks"
@@ -79,12 +89,13 @@ class Locator:
             try:
                 result_from_camera = self._transforms.buffer.lookup(frame_id, frame.frame_id, frame.stamp_ns)
             except TransformError as error:
-                steadiness.why_not = Reason.NO_TRANSFORM, str(error)
+                steadiness.why_not = Reason.NO_TRANSFORM, f"{error}{self._transforms.advice()}"
                 continue
             if found := steadiness.observe(objects, result_from_camera, why_uncalibrated):
                 result = Locate.Result(success=True, message=f"found the {found.class_name}")
                 result.header = header_at(frame.stamp_ns, frame_id)
                 result.object = object_message(found, result_from_camera, self._models.grasps(found.class_name))
+                result.object.tf_frame = tf_frames[found.track_id]
                 self._finish(request, result)
                 self._remember(request, found, frame, fixed_frame)
 
@@ -110,7 +121,7 @@ class Locator:
 
     def _obstacle(self) -> tuple[int, str] | None:
         if not self._node.inputs:
-            return Reason.NOT_READY, "the recognizer is not active"
+            return Reason.NOT_READY, self._node.failure or "the recognizer is not active"
         if self._models.model is None:
             return Reason.NOT_READY, self._models.why_none
         for name in ("image", "feature_tracks"):
@@ -142,7 +153,7 @@ class Locator:
         except VidrecError as error:
             return Locate.Result(reason=Reason.BAD_REQUEST, message=str(error))
         frame_id = frame_name(goal.frame_id or self._node.parameters[LiveSettings].target_frame)
-        now_ns, asked_at = self._node.get_clock().now().nanoseconds, time.monotonic()
+        now_ns, asked_at = now_of(self._node).nanoseconds, time.monotonic()
         self._requests.append(Request(handle, frame_id, steadiness, now_ns, asked_at, waking_future(self._node)))
         return self._requests[-1].result
 
@@ -155,8 +166,7 @@ class Locator:
     def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
         try:
             last = self._results.newest(request.class_name, request.track_id)
-            self._transforms.update()
-            now_ns = self._node.get_clock().now().nanoseconds
+            now_ns = now_of(self._node).nanoseconds
             fixed_from_tool = self._transforms.current(last.fixed_frame, request.tool_frame, now_ns)
             self._results.check_meant(request.class_name, request.track_id, fixed_from_tool)
             grasp = scaled_grasp(invert(last.fixed_from_object) @ fixed_from_tool, 1 / last.scale)
