@@ -81,6 +81,8 @@ class Survey:
         sure = self._sure()
         # A doubtful mask may have borrowed a real object's masks in the other views.
         found = [one for one in self._found if one in sure or not any(touch(one, other) for other in sure)]
+        if any(not (one.blends_in or one in self._thin) for one in sure):
+            found = [one for one in found if one.coherence > BEYOND_DOUBT or not one.blends_in]
         standing = [one for one in found if not any(carries(one, other) for other in sure if other not in self._thin)]
         limit = min(map(self._gap, standing), default=0) + CLEARLY_NEARER * self._distance
         near = [one for one in standing if self._gap(one) < limit]

@@ -18,6 +18,7 @@ RAYS, DEPTHS = 250, 48
 REACH = 2.5  # of its radius in the first view, by which a thing may reach toward the camera or away
 MIN_COHERENCE = 0.5
 ALIKE = 0.4  # how alike the colours of two sides of one thing are at least
+BLENDING, COMMON = 0.75, 0.1  # the share of its pixels whose colours are at least this frequent outside it as in it
 UNSETTLED = 0.55  # what a mask counts for that needs its box
 MAX_EDGE = 0.25  # the share of a mask's outline that may lie on the image's edge
 
@@ -40,6 +41,11 @@ class Candidate:
     @property
     def diameter(self) -> float:
         return float(np.linalg.norm(np.ptp(self.bounds, axis=0)))
+
+    @cached_property
+    def blends_in(self) -> bool:
+        """Whether its colours are common round about, as those of a mere patch of the table are."""
+        return bool(np.median([_common_share(one) for one in self.silhouettes]) > BLENDING)
 
     @property
     def is_slab(self) -> bool:
@@ -117,3 +123,10 @@ def _colours(silhouette: Silhouette) -> Array:
     """A unit vector, whose product with another says how alike their colours are."""
     size = len(silhouette.mask)
     return unit(np.sqrt(COARSE.counts(COARSE.bins(shrink(silhouette.crop.image, size, size))[silhouette.mask])))
+
+
+def _common_share(silhouette: Silhouette) -> float:
+    size = len(silhouette.mask)
+    bins = COARSE.bins(shrink(silhouette.crop.image, size, size))
+    own, other = COARSE.density(bins[silhouette.mask]), COARSE.density(bins[~silhouette.mask & ~silhouette.hidden])
+    return float((other > COMMON * own)[bins[silhouette.mask]].sum() / max(1, silhouette.mask.sum()))
