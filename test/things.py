@@ -47,6 +47,12 @@ def bowl():
     return Shape.centred("bowl", painted(prism(polygon(32, 0.05), Z, 0.07, 0, 0.5), (40, 40, 200)))
 
 
+def cup():
+    """Plain, with a thin wall."""
+    outside = painted(prism(polygon(32, 0.045), Z, 0, 0.06), (40, 40, 200))
+    return Shape.centred("cup", replace(outside, hole=prism(polygon(32, 0.042), Z, 0.004, 0.061)))
+
+
 def cube():
     return Shape.centred("cube", painted(prism(SQUARE * 0.04, Z, 0, 0.08), (60, 170, 60)))
 

@@ -70,10 +70,15 @@ class PosedCrop:
     def unseen(self, size: int = SIZE) -> Array:
         """The pixels that lie outside the frame, or on what rides on the camera."""
         frame, blocked = self.keyframe.frame, self.keyframe.blocked
-        places = self.virtual.pixels(frame, size // MAP_STEP).astype(np.float32).reshape(size // MAP_STEP, -1, 2)
         mask = blocked.image if blocked else np.zeros(frame.image.shape[:2], np.uint8)
+        return self.resampled(mask, size, beyond=1).astype(bool)
+
+    def resampled(self, plane: Array, size: int, beyond: float) -> Array:
+        """(size, size): the nearest pixels of an image that is aligned to the frame."""
+        cells = size // MAP_STEP
+        places = self.virtual.pixels(self.keyframe.frame, cells).astype(np.float32).reshape(cells, -1, 2)
         places = cv2.resize(places, (size, size))
-        return cv2.remap(mask, places, None, cv2.INTER_NEAREST, None, cv2.BORDER_CONSTANT, 1).astype(bool)
+        return cv2.remap(plane, places, None, cv2.INTER_NEAREST, None, cv2.BORDER_CONSTANT, beyond)
 
     def project(self, points: Array) -> tuple[Array, Array]:
         """(N, 3) points of the fixed frame to (N, 2) crop coordinates, and their depths."""
@@ -118,6 +123,7 @@ class Silhouette:
     crop: PosedCrop
     mask: Array  # square, of any size
     hidden: Array  # where the crop cannot tell
+    depth: Array | None = None  # that of its `DepthMap`, once it is checked and free of bias
 
     @classmethod
     def of(cls, crop: PosedCrop, mask: Array) -> Silhouette:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from vidrec_ros.geometry import rigid
@@ -18,7 +20,7 @@ def class_shape(scans: list[Scan], instances: int) -> Shape | None:
         return None
     if instances > 1:
         extents = np.vstack([shape.open_extents for shape in shapes])
-        return Shape(shapes[0].mesh, shared_by([shape.symmetry for shape in shapes]), extents)
+        return replace(shapes[0], symmetry=shared_by([shape.symmetry for shape in shapes]), open_extents=extents)
     if len(scans) == 1 or not len(shapes[0].open_extents):
         return shapes[0]
     shape = (

@@ -12,6 +12,11 @@ def shrink(image: Array, width: int, height: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
 
+def resized(mask: Array, size: int) -> Array:
+    """A square mask, at another size."""
+    return shrink(mask.astype(np.float32), size, size) > 0.5
+
+
 def main_region(mask: Array) -> Array:
     """The connected region that has the most pixels near the middle."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8))

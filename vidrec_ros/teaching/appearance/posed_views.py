@@ -12,9 +12,11 @@ from scipy import ndimage
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
-from vidrec_ros.teaching.crops import Keyframe, Silhouette
+from vidrec_ros.teaching.crops import Keyframe
+from vidrec_ros.teaching.depth import maps
 from vidrec_ros.teaching.masks.hiding import in_front
-from vidrec_ros.teaching.morphology import grown, shrink
+from vidrec_ros.teaching.masks.outcome import Masks
+from vidrec_ros.teaching.morphology import grown, resized, shrink
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.work import Work
 
@@ -23,12 +25,14 @@ CLEAR, USABLE = 0.06, 0.2
 NEAR = math.radians(15)
 
 
-def posed_views(keyframes: Sequence[Keyframe], hull: Hull, silhouettes: Sequence[Silhouette], work: Work) -> list[View]:
+def posed_views(keyframes: Sequence[Keyframe], hull: Hull, masks: Masks, work: Work) -> list[View]:
     """In the order of their frames, with the fixed frame for their object frame."""
-    colours = COARSE.density(np.concatenate([COARSE.bins(one.crop.image)[grown(one.mask, -2)] for one in silhouettes]))
+    own = [COARSE.bins(one.crop.image)[grown(one.mask, -2)] for one in masks.silhouettes]
+    colours = COARSE.density(np.concatenate(own))
     showing = [keyframe for keyframe in keyframes if keyframe.shows(hull.sparse[::10]).mean() > 0.5]
     showing.sort(key=lambda keyframe: keyframe.frame.index)
-    made = [pair for pair in work.map(lambda keyframe: _view_of(keyframe, hull, colours), showing) if pair]
+    attempts = work.map(lambda keyframe: _view_of(keyframe, hull, colours, masks.depth_scale), showing)
+    made = [pair for pair in attempts if pair]
     sides = np.array([-view.pose[2, :3] for view, _ in made]).reshape(-1, 3)
     clear = sides[[hidden < CLEAR for _, hidden in made]]
     kept = (
@@ -38,13 +42,15 @@ def posed_views(keyframes: Sequence[Keyframe], hull: Hull, silhouettes: Sequence
     return [view for (view, _), keep in zip(made, kept, strict=True) if keep]
 
 
-def _view_of(keyframe: Keyframe, hull: Hull, colours: Array) -> tuple[View, float] | None:
+def _view_of(keyframe: Keyframe, hull: Hull, colours: Array, depth_scale: float | None) -> tuple[View, float] | None:
     """And the share of the object that is out of sight, unless that is too much."""
     crop = keyframe.crop_around(hull.sparse)
     fine = hull.depth(crop, 2 * VIEW_SIZE)
     outline = shrink(np.isfinite(fine).astype(np.float32), VIEW_SIZE, VIEW_SIZE) > 0.6
     image, unseen = crop.virtual.crop(keyframe.frame, VIEW_SIZE), crop.unseen(VIEW_SIZE)
     covered = in_front(image, outline & ~unseen, colours)
+    if depth_scale and (measured := maps.DepthMap.of(crop, depth_scale)):
+        covered |= resized(measured.nearer_than(hull.depth(crop, maps.SIZE)), VIEW_SIZE)
     hidden = float((unseen | covered)[outline].mean()) if outline.any() else 1.0
     if hidden > USABLE:
         return None

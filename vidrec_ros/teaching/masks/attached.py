@@ -1,6 +1,7 @@
 """Find what is attached to a hull, without the segmenter, which repeats its own mistakes.
 
-Whatever lacks the table's colours in view after view stands there. If it joins the hull, the hull may be a piece of it.
+Whatever lacks the table's colours, or rises above it in depth, in view after view stands there. If it joins the hull,
+the hull may be a piece of it.
 """
 
 from __future__ import annotations
@@ -15,9 +16,10 @@ from scipy.spatial import KDTree
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
+from vidrec_ros.teaching.depth import maps
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.shadows import may_be_shadow
-from vidrec_ros.teaching.morphology import grown, opened
+from vidrec_ros.teaching.morphology import grown, opened, resized
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
 from vidrec_ros.virtual_camera import cell_centres
@@ -66,9 +68,17 @@ def _standing(crop: PosedCrop, outline: Array, hull: Hull) -> Silhouette:
     commonest_first = np.sort(shares)[::-1]
     is_table = shares >= commonest_first[np.searchsorted(np.cumsum(commonest_first), TABLE * shares.sum())]
     is_table |= may_be_shadow(image[ground & is_table[bins]][::4])
-    foreign = opened(~is_table[bins] | outline, 1) & ~hidden
+    foreign = opened(~is_table[bins] | _raised(crop, ground, hull) | outline, 1) & ~hidden
     joined = ndimage.binary_propagation(outline, mask=grown(foreign, 1))
     return Silhouette(crop, (outline & ~hidden) | (foreign & joined), hidden)
+
+
+def _raised(crop: PosedCrop, ground: Array, hull: Hull) -> Array:
+    """What depth shows above the table, whatever its colour."""
+    measured = maps.DepthMap.of(crop)
+    if measured is None or (table := measured.table(resized(ground, maps.SIZE))) is None:
+        return np.zeros_like(ground)
+    return resized(measured.above(max(table, hull.bounds[0, 2])), SIZE)
 
 
 def _ground_sectors(hull: Hull, crop: PosedCrop) -> Array:

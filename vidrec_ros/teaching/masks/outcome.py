@@ -26,6 +26,7 @@ class Masks:
     fences: Array = field(default_factory=lambda: np.zeros((0, 4)))
     held_out: float | None = None  # how well masks fit the hull that was carved before them
     spill: float = 0.0  # by what share of its size the thing goes on, once it is not held to the hull
+    depth_scale: float | None = None  # the factor that corrects measured depth; None if that is not used
 
     @property
     def run_off(self) -> bool:

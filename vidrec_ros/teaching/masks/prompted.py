@@ -20,7 +20,7 @@ from vidrec_ros.teaching.masks.pointed import fences_of
 from vidrec_ros.teaching.masks.relations import are_one_thing
 from vidrec_ros.teaching.masks.segmenter import WIDE_SIZE, Prompter, Reading, Segmenter, loosened
 from vidrec_ros.teaching.masks.shadows import without_table
-from vidrec_ros.teaching.morphology import depth_inside, grown, opened, overlap, shrink
+from vidrec_ros.teaching.morphology import depth_inside, grown, opened, overlap, resized, shrink
 from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
@@ -120,7 +120,7 @@ def _spill(views: Sequence[Prompter], silhouettes: Sequence[Silhouette], hull: H
     """Let each mask grow as the segmenter sees fit. If they all grow alike, the hull is a piece of something."""
     free = []
     for view, one in zip(views, silhouettes, strict=False):
-        mask = shrink(one.mask.astype(np.float32), len(view.unseen), len(view.unseen)) > 0.5
+        mask = resized(one.mask, len(view.unseen))
         readings = view.readings(loosened(box_of(mask), 0.25), _spread_points(mask)) if mask.any() else []
         fuller = [reading.mask for reading in readings if reading.merit > PART_MERIT]
         free.append(Silhouette(view.crop, np.any([mask, *fuller], 0), view.unseen))

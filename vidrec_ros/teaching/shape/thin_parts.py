@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vidrec_ros.teaching.crops import Silhouette
-from vidrec_ros.teaching.morphology import grown, shrink
+from vidrec_ros.teaching.morphology import grown, resized
 from vidrec_ros.teaching.shape.hull import BAND, Hull, main_body
 
 SIZE = 128
@@ -19,7 +19,7 @@ def with_thin_parts(hull: Hull, silhouettes: Sequence[Silhouette]) -> Hull:
     nearly = np.flatnonzero((hull.field > -BAND) & (hull.field <= 0))
     points, demand = hull.grid.points[nearly], np.zeros(len(nearly), int)
     for one in silhouettes:
-        mask = shrink(one.mask.astype(np.float32), SIZE, SIZE) > 0.5
+        mask = resized(one.mask, SIZE)
         demand += one.crop.read(mask & ~grown(hull.outline(one.crop, SIZE), 1), points)
     if not len(needed := nearly[demand > max(2, MIN_DEMAND * len(silhouettes))]):
         return hull
