@@ -164,9 +164,7 @@ def _object_model(
     doubts = [f"{scan.recording.path.name}: {doubt}" for scan in scans for doubt in scan.doubts]
     taught.doubts = (*doubts, *(unknown_extents(shape) if shape else ()))
     if about.symmetry is not None:
-        taught.symmetry = Symmetry.about_z(
-            about.symmetry, as_vector(scale * shape.mesh.centroid if shape else np.zeros(3))
-        )
+        taught.symmetry = Symmetry.about_z(about.symmetry, as_vector(scale * shape.centre if shape else np.zeros(3)))
     elif shape:
         taught.symmetry = shape.symmetry.reframed(np.eye(4), scale)
     if shape and size is not None:
