@@ -103,3 +103,10 @@ def test_a_view_that_shows_mostly_something_else_is_dropped(bar):
     dropped = [one for one in found.silhouettes if not one.mask.any()]
     assert [one.crop.keyframe for one in dropped] == [keyframes[3]]
     assert dropped[0].hidden.all()
+
+
+def test_a_patch_of_the_table_blends_in_and_an_object_does_not():
+    masks = orbit_and_masks(Clip([place(BAR)], SPIRAL, 4))[1]
+    beside = [replace(one, mask=np.roll(one.mask, 70, 0) & ~one.mask) for one in masks.silhouettes]
+    assert not candidate_of(BAR.solids, masks).blends_in
+    assert candidate_of(BAR.solids, replace(masks, silhouettes=beside)).blends_in
