@@ -10,7 +10,15 @@ import numpy as np
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Viewpoint, rigid, rotation_between
 from vidrec_ros.objects.symmetry import DISTINCT
-from vidrec_ros.recognition.detection.fitting import PROVEN, fitted_afresh, looked_at, polished, refined, weighed
+from vidrec_ros.recognition.detection.fitting import (
+    PROVEN,
+    RELIEF,
+    fitted_afresh,
+    looked_at,
+    polished,
+    refined,
+    weighed,
+)
 from vidrec_ros.recognition.detection.matching import CLOSE, FAR_ASIDE, POSSIBLE, Look, Match, match
 from vidrec_ros.recognition.detection.silhouettes import covering
 from vidrec_ros.recognition.detection.turns import likely_turns, unjudged_turns
@@ -22,7 +30,6 @@ STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
 ASIDE = 0.2  # how far the best pose may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
 WORTH_A_LOOK, WORTH_TURNING = -1.5, -0.7  # presence, below which neither a closer look nor a turn mends a fit
-RELIEF = 4.0  # evidence per share of the surface that depth confirms
 TURNS, FINALISTS = 2, 4
 OVERHEAD = 0.35  # radians of zenith
 

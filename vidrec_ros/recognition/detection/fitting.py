@@ -14,6 +14,7 @@ from vidrec_ros.recognition.detection.matching import Look
 from vidrec_ros.recognition.evidence import Cues, Kind, log_odds
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import FUTILE, PoseHypothesis
+from vidrec_ros.recognition.refinement.depth import EXPECTED
 from vidrec_ros.recognition.refinement.optimiser import Fit, polish, settle
 
 STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, standing is tried as well
@@ -21,6 +22,8 @@ NOT_STANDING = 1.3  # prior log odds against an object that doesn't stand as it 
 NEIGHBOURS = 4
 LEAST_SHOWN = 0.5
 PROVEN = 0.8  # a correlation with the view that only the right pose reaches
+RELIEF, CHANCE_RELIEF = 4.0, 0.4  # evidence per share of the surface that depth confirms; what any lump reaches
+RESCUED = 1.0  # log odds: the most presence, and the least doubt, that depth alone gives
 BEYOND = 1.2  # a share of what is typical, above which a cue is better only by chance
 POOREST = 0.33  # typical outline that is allowed for. A class must not become surer for being badly taught.
 
@@ -77,7 +80,18 @@ def weighed(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseH
     assert hypothesis.fit is not None
     hypothesis = weighed_as("solid", hypothesis.fit, gallery, frame, hypothesis)
     fallen = frame.up is not None and not hypothesis.standing
-    return replace(hypothesis, evidence=hypothesis.evidence - NOT_STANDING * fallen)
+    return _with_relief(replace(hypothesis, evidence=hypothesis.evidence - NOT_STANDING * fallen))
+
+
+def _with_relief(hypothesis: PoseHypothesis) -> PoseHypothesis:
+    """Depth may rescue a weak fit of the right size. It makes none sure, since a look-alike has that shape too."""
+    ranging = hypothesis.fit and hypothesis.fit.ranging
+    if not ranging or abs(ranging.distance / math.hypot(*hypothesis.pose[:3, 3]) - 1) > EXPECTED:
+        return hypothesis
+    gain = RELIEF * max(ranging.agreeing - CHANCE_RELIEF, 0)
+    presence = max(hypothesis.presence, min(hypothesis.presence + gain, RESCUED))
+    evidence = max(hypothesis.evidence, min(hypothesis.evidence + gain, -RESCUED))
+    return replace(hypothesis, presence=presence, evidence=evidence)
 
 
 def weighed_as(kind: Kind, fit: Fit, gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:
