@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Array, Box, Camera, Pose, Viewpoint
 
 
@@ -23,6 +25,16 @@ class Frame:
     depth: Array | None = None  # (H, W) float32, metres along the optical axis; NaN where unknown
     camera_is_fixed: bool = False  # static links alone give its pose
     doubt: str = ""  # why no pose that is seen in it may move an arm
+
+    def __post_init__(self) -> None:
+        if self.depth is None:
+            return
+        if not isinstance(self.depth, np.ndarray) or self.depth.dtype != np.float32:
+            kind = getattr(self.depth, "dtype", type(self.depth).__name__)
+            raise VidrecError(f"depth is {kind}; give a float32 array of metres, with NaN where unknown")
+        if self.depth.shape != self.image.shape[:2]:
+            shapes = f"{self.depth.shape}, and the image {self.image.shape[:2]}"
+            raise VidrecError(f"depth has the shape {shapes}; give one value for each of the image's pixels")
 
     @cached_property
     def grey(self) -> Array:

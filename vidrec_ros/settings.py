@@ -37,6 +37,7 @@ class SourceSettings(Settings):
 
     image_topic: str = setting("", "The image topic of a bag that has several cameras.")
     camera_info_topic: str = setting("", "The camera-info topic of a bag that has several cameras.")
+    depth_topic: str = setting("", "The depth image's topic. Empty: this camera's, found by its name. none: no depth.")
     fixed_frame: str = setting("", "The frame in which objects stand still. Empty: odom, or the TF tree's root.")
     rectified: bool = setting(False, "Use P and R, not K and D, even if the topic is not named as image_rect is.")
     trust_camera_info: bool = setting(False, "Use it even with a principal point far off the middle, or another frame.")

@@ -28,6 +28,7 @@ from vidrec_ros.teaching.overwriting import check_outputs
 from vidrec_ros.teaching.poses.from_tf import is_posed
 
 Lines = Iterator[tuple[str, str]]
+DEPTH_TRIES = 30  # frames; calibration and TF may begin after the images
 
 
 def run(args: Namespace) -> None:
@@ -116,7 +117,9 @@ def _contents(recording: Recording) -> Lines:
         yield "Calibration", f"focal length {frame.camera.focal:.1f} px, {lens}"
     else:
         yield "Calibration", f"none: {recording.why_uncalibrated}"
-    if frame.depth is not None:
+    if isinstance(recording, Bag):
+        yield "Depth", _bag_depth(recording)
+    elif frame.depth is not None:
         yield "Depth", f"known for {np.isfinite(frame.depth).mean():.0%} of the first frame"
     if isinstance(recording, BopScene):
         objects = ", ".join(map(object_name, recording.obj_ids))
@@ -135,6 +138,15 @@ def _contents(recording: Recording) -> Lines:
     boxes = sum(label.box is not None for label in recording.labels.values())
     yield "Labels", f"{angles} frames with angles, {boxes} with a box" if recording.labels else "none"
     yield "Can teach", _can_teach(recording)
+
+
+def _bag_depth(bag: Bag) -> str:
+    depth = bag.depth
+    measured = (frame.depth for frame in bag.frames(list(depth.numbers)[:DEPTH_TRIES]) if frame.depth is not None)
+    if depth.topic is None or (first := next(measured, None)) is None:
+        return f"none: {depth.why_none}"
+    known = f"known for {np.isfinite(first).mean():.0%} of the first"
+    return f"{depth.topic.name}, {depth.how}, for {len(depth.numbers)} frames; {known}"
 
 
 def _can_teach(recording: Recording) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Camera
+from vidrec_ros.recordings.bag_depth import BagDepth
 from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
@@ -58,7 +60,8 @@ class Bag(Recording):
         try:
             self.image_topic = images = choose_image_topic(self.topics, source.image_topic)
             self.info_topic = infos = choose_info_topic(self.topics, images, source.camera_info_topic)
-            self.stamps = sorted(images.stamps) if images.video else images.stamps  # B-frames come out of order
+            self.depth = BagDepth(files, self.topics, images, source)
+            self.stamps = images.frame_stamps
             self._optics = Optics(source, images.camera_name, images.frame_id or (infos.frame_id if infos else ""))
             self.tf.choose_robot(source.optical_frame or self._optics.frame_id, images.name, source.tf_topic)
             self._calibrations = self._optics.own(self.tf, infos.calibrations) if infos else []
@@ -77,6 +80,16 @@ class Bag(Recording):
             self._calibrate(self.stamps[0], *images.size)
         elif others := [topic.name for topic in self.topics if topic.calibrations]:
             self.why_uncalibrated = f"{', '.join(others)} seems to be another camera's; if not, use --camera-info-topic"
+
+    @property
+    def warnings(self) -> list[str]:
+        lines = super().warnings
+        if self.depth.topic and self.depth.why_none:
+            lines.append(f"{self.path}: {self.depth.why_none}")
+        return lines
+
+    def frames(self, only: Container[int] | None = None) -> Iterator[Frame]:
+        return self.depth.attach(super().frames(only), self.tf, self.warn)
 
     def _find_optical_frame(self) -> None:
         try:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, Label
 from vidrec_ros.geometry import Array, Pose, invert
@@ -22,6 +20,7 @@ from vidrec_ros.recordings.bop_files import (
     read_annotations,
     read_cameras,
 )
+from vidrec_ros.recordings.depth_images import to_metres
 from vidrec_ros.recordings.images import decode_depth_file
 from vidrec_ros.recordings.media import IMAGE_SUFFIXES, read_image
 from vidrec_ros.recordings.recording import Decoder, Recording, visible_entries
@@ -148,9 +147,7 @@ class BopScene(Recording):
         except (OSError, VidrecError) as error:
             self._bad_depth[file.name] = str(error)
             return None
-        metres = counts * np.float32(unit)
-        metres[counts == 0] = np.nan
-        return metres
+        return to_metres(counts, unit)
 
 
 def _numbered_images(folder: Path) -> dict[int, Path]:

@@ -108,19 +108,24 @@ def check_size(width: int, height: int) -> None:
         raise VidrecError(f"the image is {width}x{height}; give images {limits}")
 
 
+def raw_rows(message: Any, pixel_bytes: int) -> Array:
+    """The bytes of an Image's rows, without their padding."""
+    check_size(message.width, message.height)
+    row, height, data = message.width * pixel_bytes, message.height, np.frombuffer(message.data, np.uint8)
+    step = row if len(data) == row * height else message.step  # some drivers leave `step` wrong
+    if step < row or len(data) < step * height:
+        raise _wrong_length(message)
+    return np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row])
+
+
 def _decode_raw(message: Any) -> Array:
     if (layout := _ENCODINGS.get(message.encoding.lower())) is None:
         raise VidrecError(f"the encoding {message.encoding!r} is not supported; publish rgb8, bgr8, mono8 or JPEG")
     size, channels, conversion = layout
-    width, height, data = message.width, message.height, np.frombuffer(message.data, np.uint8)
-    check_size(width, height)
+    width, height = message.width, message.height
     if channels == 2 and width % 2:  # OpenCV 4.6 would write past the row's end
         raise VidrecError(f"a {message.encoding} image cannot be {width} pixels wide; check the driver")
-    row = width * channels * size
-    step = row if len(data) == row * height else message.step  # some drivers leave `step` wrong
-    if step < row or len(data) < step * height:
-        raise _wrong_length(message)
-    pixels = np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row])
+    pixels = raw_rows(message, channels * size)
     if size == 2:
         pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
     return _to_bgr(pixels.reshape(height, width, channels), conversion)

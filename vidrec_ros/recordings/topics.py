@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.recordings.depth_topics import OFF, depth_topics
 from vidrec_ros.recordings.images import encoding_of, is_depth
 from vidrec_ros.recordings.streams import IMAGE_KINDS, TRANSPORTS, ImageStream, codec_of, with_header, without_transport
 from vidrec_ros.tf.buffer import frame_name, stamp_of
@@ -41,6 +43,10 @@ class Topic:
     @property
     def camera_name(self) -> str:
         return without_transport(self.name).lstrip("/")
+
+    @property
+    def frame_stamps(self) -> Sequence[int]:
+        return sorted(self.stamps) if self.video else self.stamps  # B-frames come out of order
 
     def add_image(self, message: Any, arrival_ns: int, stream: ImageStream) -> None:
         self.arrivals.append(arrival_ns)
@@ -108,6 +114,17 @@ def choose_info_topic(topics: list[Topic], image: Topic, requested: str) -> Topi
     if len({_values(topic.calibrations[0]) for topic in found}) > 1:
         raise VidrecError(f"has several calibrations: {_names(found)}; choose one with --camera-info-topic")
     return found[0] if found else None
+
+
+def choose_depth_topic(topics: list[Topic], image: Topic, requested: str) -> Topic | None:
+    if requested == OFF:
+        return None
+    depths = [topic for topic in topics if topic.depth or (topic.encoding == "mono16" and topic is not image)]
+    by_name = {f"/{topic.name.lstrip('/')}": topic for topic in depths}
+    found = next((by_name[name] for name in depth_topics(image.name, requested) if name in by_name), None)
+    if requested and found is None:
+        raise VidrecError(f"has no such depth topic as {requested}; for --depth-topic it has {_names(depths)}")
+    return found
 
 
 def _is_other_sensor(topic: Topic) -> bool:

@@ -15,9 +15,12 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from vidrec_ros.geometry import BODY_FROM_OPTICAL, Pose, invert, quaternion_of, rigid, rotation_from_vector, unit
+from vidrec_ros.recordings.depth_images import to_millimetres
+from vidrec_ros.recordings.depth_topics import info_topic_of
 from vidrec_ros.synthetic.clip import OPTICAL_FRAME, Clip
 
 IMAGE_TOPIC, CAMERA_INFO_TOPIC = "/camera/color/image_raw", "/camera/color/camera_info"
+DEPTH_TOPIC = "/camera/aligned_depth_to_color/image_raw"
 TF_PERIOD_NS, TF_LEAD_NS = 20_000_000, 107_000_000  # 50 Hz, and out of step with the images
 IMAGE_DELAY_NS = 25_000_000  # from an image's stamp to its arrival
 TOOL_FROM_OPTICAL = rigid(np.eye(3), (0.015, -0.042, 0.03))
@@ -87,6 +90,10 @@ def _camera_entries(clip: Clip, compressed: bool) -> Iterator[Entry]:
         header, arrival = _header(frame.stamp_ns, frame.frame_id), frame.stamp_ns + IMAGE_DELAY_NS
         info = _message("sensor_msgs/CameraInfo", header, height, width, *calibration, 0, 0, whole)
         yield arrival, CAMERA_INFO_TOPIC, info
+        if frame.depth is not None:
+            counts = ("16UC1", 0, 2 * width, to_millimetres(frame.depth).view(np.uint8).ravel())
+            yield arrival, info_topic_of(DEPTH_TOPIC), info
+            yield arrival, DEPTH_TOPIC, _message("sensor_msgs/Image", header, height, width, *counts)
         if compressed:
             jpeg = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].ravel()
             yield arrival, f"{IMAGE_TOPIC}/compressed", _message("sensor_msgs/CompressedImage", header, "jpeg", jpeg)
