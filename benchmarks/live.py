@@ -27,6 +27,7 @@ from vidrec_ros.objects.archive import save_model
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.settings import PRESETS
 from vidrec_ros.synthetic import Clip, Placed, arc, can, car, carton, lens, mug, orbit, place, write_bag
+from vidrec_ros.synthetic.faults import DepthSensor
 from vidrec_ros.teaching.teach import teach
 from vidrec_ros.tf.buffer import stamp_of
 
@@ -54,9 +55,9 @@ def generated_model(folder: Path, preset: str, classes: int) -> Path:
     return model
 
 
-def generated_bag(folder: Path, width: int, height: int) -> Path:
+def generated_bag(folder: Path, width: int, height: int, with_depth: bool = False) -> Path:
     """The camera ends where it began, so that the bag loops without a cut."""
-    if not (bag := folder / f"scene_{width}x{height}").exists():
+    if not (bag := folder / f"scene_{width}x{height}{'_depth' * with_depth}").exists():
         middle = place(carton(), heading_deg=70)
         late = Placed(
             middle.shape, lambda progress: middle.pose if progress * (FRAMES - 1) > APPEARS_AT - 0.5 else None
@@ -64,7 +65,8 @@ def generated_bag(folder: Path, width: int, height: int) -> Path:
         objects = [late, place(mug(), y=0.15, heading_deg=80), place(can(), y=-0.15)]
         camera = lens((width, height), focal=1.25 * height)
         path = arc((-25, 25, -25), (62, 50, 62), 0.5)
-        write_bag(Clip(objects, path, frames=FRAMES, size=(width, height), camera=camera, room=7), bag)
+        sensor = DepthSensor() if with_depth else None
+        write_bag(Clip(objects, path, frames=FRAMES, size=(width, height), camera=camera, room=7, depth=sensor), bag)
     return bag
 
 
@@ -78,6 +80,7 @@ class Run:
         self.usage: list[Usage] = []
         self.nodes: dict[str, subprocess.Popen[bytes]] = {}
         self.ready = False
+        self.values: dict[str, str] = {}  # of the recognizer's last diagnostics
         self._stack, self._namespace = stack, f"/live{os.getpid()}"
         self.node = node = rclpy.create_node("benchmark", namespace=self._namespace)
         node.create_subscription(CameraInfo, "camera_info", lambda info: self.sent.append(stamp_of(info)), 1000)
@@ -141,6 +144,7 @@ class Run:
             if "no model" in status.message:
                 raise SystemExit(status.message)
             self.ready = True
+            self.values = {value.key: value.value for value in status.values}
 
 
 def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
@@ -174,6 +178,8 @@ def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
     if periods > 1:
         print("\n".join(map(run.row, run.usage, run.usage[1:])))
     print(run.row(run.usage[0], run.usage[-1]))
+    if with_depth := run.values.get("frames with depth"):
+        print(f"Depth in {with_depth} of {run.values['frames processed']} frames")
     print(f"Recognizer's peak memory {run.peak_megabytes('recognizer'):.0f} MB")
     print(f"Model file {model.stat().st_size / 1e6:.1f} MB")
     if not args.bag and (delays := run.first_poses_s()):
@@ -189,6 +195,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="instead of one taught on generated objects")
     parser.add_argument("--bag", type=Path, help="instead of a generated one; it must have camera_info")
     parser.add_argument("--compressed", action="store_true", help="send JPEG, not raw images")
+    parser.add_argument("--depth", action="store_true", help="give the generated bag aligned depth")
     parser.add_argument("--own-tracker", action="store_true", help="track in the recognizer's process")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep what is generated here, for the next run")
     args = parser.parse_args()
@@ -200,7 +207,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = args.model or generated_model(folder, args.preset, args.classes)
-        bag = args.bag or generated_bag(folder, *args.size)
+        bag = args.bag or generated_bag(folder, *args.size, args.depth)
         rclpy.init()
         stack.callback(rclpy.try_shutdown)
         measure(Run(stack), model, bag, args)

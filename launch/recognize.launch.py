@@ -15,6 +15,7 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument("model", description="The model file."),
         DeclareLaunchArgument("image", default_value="image", description="The image topic, without /compressed."),
         DeclareLaunchArgument("camera_info", default_value="camera_info", description="The calibration's topic."),
+        DeclareLaunchArgument("depth_topic", default_value="", description="Empty: found by its name. none: no depth."),
         DeclareLaunchArgument("tf_topic", default_value="", description="The robot's TF, such as /robot1/tf."),
         DeclareLaunchArgument("namespace", default_value="", description="Of the nodes, their topics and TF frames."),
         DeclareLaunchArgument("use_sim_time", default_value="false", description="Follow /clock."),
@@ -29,6 +30,7 @@ def generate_launch_description() -> LaunchDescription:
     namespace, own_tracker = LaunchConfiguration("namespace"), LaunchConfiguration("own_tracker")
     parameters = {
         "model": ParameterValue(LaunchConfiguration("model"), value_type=str),
+        "depth_topic": ParameterValue(LaunchConfiguration("depth_topic"), value_type=str),
         "tf_topic": ParameterValue(LaunchConfiguration("tf_topic"), value_type=str),
         "use_sim_time": ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool),
         "own_tracker": ParameterValue(own_tracker, value_type=bool),

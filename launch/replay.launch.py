@@ -25,7 +25,7 @@ def generate_launch_description() -> LaunchDescription:
         ),
         launch_arguments=[("model", LaunchConfiguration("model")), ("use_sim_time", "true")],
     )
-    kinds = {"recording": str, "image_topic": str, "tf_topic": str, "rate": float, "loop": bool}
+    kinds = {"recording": str, "image_topic": str, "depth_topic": str, "tf_topic": str, "rate": float, "loop": bool}
     given = {name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, kind in kinds.items()}
     readers = PythonExpression(["1 if '", LaunchConfiguration("own_tracker"), "'.lower() == 'true' else 2"])
     # Raw images overrun Fast DDS's default segment, and hold up TF with them. A profile of the user's stays.

@@ -12,6 +12,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = [
         DeclareLaunchArgument("data_folder", description="Recordings are read only below this folder."),
         DeclareLaunchArgument("model_folder", description="Models are written only below this folder."),
+        DeclareLaunchArgument("depth_topic", default_value="", description="Empty: found by its name. none: no depth."),
         DeclareLaunchArgument("namespace", default_value="", description="That of the recognizer to load models into."),
         DeclareLaunchArgument(
             "params_file",
@@ -19,7 +20,8 @@ def generate_launch_description() -> LaunchDescription:
             description="All other parameters.",
         ),
     ]
-    folders = {
+    given = {
+        "depth_topic": ParameterValue(LaunchConfiguration("depth_topic"), value_type=str),
         "data_folders": ParameterValue([[LaunchConfiguration("data_folder")]], value_type=list[str]),
         "model_folder": ParameterValue(LaunchConfiguration("model_folder"), value_type=str),
     }
@@ -27,7 +29,7 @@ def generate_launch_description() -> LaunchDescription:
         package="vidrec_ros",
         executable="trainer",
         namespace=LaunchConfiguration("namespace"),
-        parameters=[LaunchConfiguration("params_file"), folders],
+        parameters=[LaunchConfiguration("params_file"), given],
         output="screen",
         respawn=True,
         respawn_delay=1.0,

@@ -1,6 +1,7 @@
 """Finding a bag's depth, pairing it with the images, and registering it."""
 
 import pickle
+from argparse import Namespace
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from bagwriting import PERIOD_NS, START_NS, Messages, picture, write_ros2
 
 from vidrec_ros import Frame, SourceSettings, VidrecError
+from vidrec_ros.cli import inspect
 from vidrec_ros.geometry import rigid, rotation_from_vector
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.synthetic import Clip, arc, carton, place, write_bag
@@ -141,6 +143,19 @@ def test_without_frames_only_the_user_can_say_that_depth_is_aligned(tmp_path, to
     entries = [(COLOUR, nameless.raw(picture())), (INFO, nameless.info())]
     entries += [(RAW, wall(700, maker=nameless)), (RAW_INFO, nameless.info())]
     assert millimetres(opened(tmp_path, entries, depth_topic=topic)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("entries", "text"),
+    [
+        ([*images(3), (ALIGNED, wall(700, START_NS + PERIOD_NS))], f"{ALIGNED}, aligned, for 1 frames; known for 100%"),
+        (images(1), "none: no depth topic has the name of this camera's"),
+        (unaligned(), f"none: {RAW} is not used in 1 frame(s); in frame 0, TF has no link"),
+    ],
+)
+def test_inspect_says_whether_depth_is_used(tmp_path, capsys, entries, text):
+    inspect.run(Namespace(path=write_ros2(tmp_path / "bag", entries)))
+    assert f"Depth        {text}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -67,14 +67,14 @@ class CameraNode(LifecycleNode):
             self.open_inputs()
             self.restart()
         except Exception:
-            self._close_inputs()
+            self.close_inputs()
             raise
         self.health.summary = "OK"
         return TransitionCallbackReturn.SUCCESS
 
     @reporting
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._close_inputs()
+        self.close_inputs()
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_deactivate
@@ -87,7 +87,7 @@ class CameraNode(LifecycleNode):
 
     def reopen_inputs(self) -> None:
         if self.inputs:
-            self._close_inputs()
+            self.close_inputs()
             self.open_inputs()
             self.restart()
 
@@ -112,7 +112,10 @@ class CameraNode(LifecycleNode):
             if self._last_stamp is not None and stamp < self._last_stamp:
                 self.time_went_back()
             self._last_stamp = stamp
-            self.room.add_image(Waiting(stamp, image, time.monotonic()))
+            self.admit(Waiting(stamp, image, time.monotonic()))
+
+    def admit(self, waiting: Waiting) -> None:
+        self.room.add_image(waiting)
 
     def _process_safely(self, waiting: Waiting) -> None:
         if waiting.stamp_ns - self._processed_ns > MAX_GAP_NS:
@@ -151,7 +154,7 @@ class CameraNode(LifecycleNode):
             self.health.report("dropped", "frames dropped: they come faster than they can be processed")
         self.health.publish()
 
-    def _close_inputs(self) -> None:
+    def close_inputs(self) -> None:
         while self.inputs:
             self.inputs.popitem()[1].close()
 

@@ -27,6 +27,7 @@ class Health:
     def __init__(self, node: Node) -> None:
         self.summary = "OK"  # the message while there is no problem
         self.counts: Counter[str] = Counter()
+        self.facts: dict[str, str] = {}  # published with the counts
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._problems: dict[str, Problem] = {}
@@ -59,7 +60,7 @@ class Health:
             name=self._node.get_fully_qualified_name(),
             message=" | ".join(problem.text for problem in worst_first) or self.summary,
             hardware_id="vidrec_ros",
-            values=[KeyValue(key=name, value=str(count)) for name, count in self.counts.items()],
+            values=[KeyValue(key=name, value=str(value)) for name, value in {**self.counts, **self.facts}.items()],
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = now_of(self._node).to_msg()

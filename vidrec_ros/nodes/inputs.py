@@ -9,10 +9,14 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from rclpy.validate_full_topic_name import validate_full_topic_name
 
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings.streams import COMPRESSED_KINDS, RAW_KIND, TRANSPORTS
 
 PATIENCE = 2.0  # seconds of silence that are no news: discovery takes about as long
@@ -39,6 +43,15 @@ def subscribe(
         callback_group=None if callback else Polled(),
         event_callbacks=SubscriptionEventCallbacks(message_lost=lost, use_default_callbacks=False),
     )
+
+
+def resolved(node: Node, parameter: str, topic: str) -> str:
+    """The full name of a topic that a parameter gives."""
+    try:
+        validate_full_topic_name(expand_topic_name(topic, node.get_name(), node.get_namespace()))
+    except (InvalidTopicNameException, ValueError):
+        raise VidrecError(f"{parameter} is {topic!r}: give a topic's name") from None
+    return node.resolve_topic_name(topic)
 
 
 def drain(subscription: Subscription) -> Iterator[Any]:

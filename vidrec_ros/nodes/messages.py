@@ -18,6 +18,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Array, Box, Camera, Pose, pose_from_quaternion, quaternion_of
 from vidrec_ros.objects.grasps import scaled_grasp
+from vidrec_ros.recordings.depth_images import COMPRESSED_FORMAT, compress_depth, to_millimetres
 
 MAX_HINTS = 20
 
@@ -130,6 +131,15 @@ def image_message(image: Array, header: Header) -> Image:
 
 def jpeg_message(image: Array, header: Header) -> CompressedImage:
     return CompressedImage(header=header, format="jpeg", data=_packed("B", cv2.imencode(".jpg", image)[1]))
+
+
+def depth_message(metres: Array, header: Header) -> Image:
+    (height, width), data = metres.shape, array("B", to_millimetres(metres).tobytes())
+    return Image(header=header, height=height, width=width, encoding="16UC1", step=2 * width, data=data)
+
+
+def compressed_depth_message(metres: Array, header: Header) -> CompressedImage:
+    return CompressedImage(header=header, format=COMPRESSED_FORMAT, data=array("B", compress_depth(metres)))
 
 
 def info_message(camera: Camera, image: Array, header: Header) -> CameraInfo:

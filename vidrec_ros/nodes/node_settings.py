@@ -43,7 +43,7 @@ class PlayerSettings(Settings):
     rate: float = setting(1.0, "Speed, as a multiple of real time.", limits=(0.01, 100.0))
     loop: bool = setting(False, "Start again at the end.")
     lockstep: bool = setting(False, "Send each frame as soon as `objects` has answered the one before.")
-    compressed: bool = setting(False, "Publish JPEG on `image/compressed`, instead of raw images on `image`.")
+    compressed: bool = setting(False, "Publish JPEG on `image/compressed`, and depth as PNG, instead of raw images.")
     restamp: bool = setting(False, "Stamp frames with the present time, as a live camera does.")
     clock: bool = setting(False, "Publish `/clock`, for nodes that use sim time.")
     subscribers: int = setting(1, "How many image subscribers to wait for.", limits=(0, 100))

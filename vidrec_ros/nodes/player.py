@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
@@ -16,7 +17,10 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
 from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.nodes.health import OK, Health
+from vidrec_ros.nodes.inputs import PATIENCE, resolved
 from vidrec_ros.nodes.messages import (
+    compressed_depth_message,
+    depth_message,
     header_at,
     image_message,
     info_message,
@@ -29,6 +33,7 @@ from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, run, use_one_thread, wall_timer
 from vidrec_ros.nodes.transforms import STATIC_QOS
 from vidrec_ros.recordings import open_recording
+from vidrec_ros.recordings.depth_topics import COMPRESSED, OFF, published_depth_topic, without_depth_transport
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import stamp_of
 
@@ -55,6 +60,8 @@ class PlayerNode(Node):
         self._info = None if self._recording.why_uncalibrated else self.create_publisher(CameraInfo, "camera_info", 5)
         kind, suffix = (CompressedImage, "/compressed") if settings.compressed else (Image, "")
         self._images = self.create_publisher(kind, self.resolve_topic_name("image") + suffix, 5)
+        self._depths = self._depth_publisher(parameters[SourceSettings].depth_topic)
+        self._subscribed_at: float | None = None  # when all but the depth had its subscribers
 
         self._frames = self._stream()
         self._frame = next(self._frames)  # the next to go out; in lockstep, the one that awaits its answer
@@ -64,6 +71,18 @@ class PlayerNode(Node):
         self._pacer = wall_timer(self, TICK if settings.lockstep else 0.001, self._play)
         self._pacer.cancel()
         wall_timer(self, TICK, self._tick)
+
+    def _depth_publisher(self, requested: str) -> Publisher | None:
+        if requested == OFF or not self._recording.has_depth:
+            return None
+        topic = published_depth_topic(self.resolve_topic_name("image"))
+        if requested:  # a recognizer that shares the parameter looks there
+            topic = resolved(self, "depth_topic", requested)
+        if topic != without_depth_transport(topic):
+            return self.create_publisher(CompressedImage, topic, 5)
+        if self._settings.compressed:
+            return self.create_publisher(CompressedImage, topic + COMPRESSED, 5)
+        return self.create_publisher(Image, topic, 5)
 
     def _stream(self) -> Iterator[Frame]:
         yield from self._recording.frames()
@@ -90,6 +109,10 @@ class PlayerNode(Node):
             unheard := [it.topic_name for it in context if not it.get_subscription_count()]
         ):
             return f"a subscriber on {unheard[0]}"
+        self._subscribed_at = self._subscribed_at or time.monotonic()
+        patient = self._settings.subscribers and time.monotonic() - self._subscribed_at < PATIENCE  # none may want it
+        if patient and self._depths and not self._depths.get_subscription_count():
+            return f"a subscriber on {self._depths.topic_name}"
         return ""
 
     def _play(self) -> None:
@@ -132,6 +155,9 @@ class PlayerNode(Node):
             self._publish_tf(self._sent_as, static=False)
         if self._info and frame.camera:
             self._info.publish(info_message(frame.camera, frame.image, header))
+        if self._depths and frame.depth is not None:
+            encode = depth_message if self._depths.msg_type is Image else compressed_depth_message
+            self._depths.publish(encode(frame.depth, header))
         self._images.publish((jpeg_message if settings.compressed else image_message)(frame.image, header))
         self._health.counts["frames played"] += 1
         if settings.lockstep:

@@ -21,12 +21,13 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode, reporting
+from vidrec_ros.nodes.depth_input import DepthInput
 from vidrec_ros.nodes.health import ERROR, OK, WARN
 from vidrec_ros.nodes.inputs import Input, Offer
 from vidrec_ros.nodes.locate import Locator
 from vidrec_ros.nodes.messages import header_at, hints_from, object_message, tracks_from
 from vidrec_ros.nodes.model_file import ModelFile
-from vidrec_ros.nodes.node_settings import LiveSettings
+from vidrec_ros.nodes.node_settings import InputSettings, LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
 from vidrec_ros.nodes.process import run
 from vidrec_ros.nodes.sensor import Sensor
@@ -45,6 +46,7 @@ from vidrec_ros.tracking.klt import Tracker
 
 HINT_AGE_NS = 500_000_000  # a detector's boxes come after their image, and still serve this much later
 CORE_PARAMETERS = {"background_search", *(it.name for it in fields(RecognizerSettings) + fields(TrackerSettings))}
+DEPTH_PARAMETERS = {"depth_topic", "transport", "rectified", "trust_camera_info"}
 
 
 class RecognizerNode(CameraNode):
@@ -60,6 +62,7 @@ class RecognizerNode(CameraNode):
         self._track_ids = TrackIds()
         self._run_id: int | None = None
         self._sensor = Sensor(self._transforms.buffer)
+        self._depth = self._depth_input()
         self._boxes: deque[Detection2DArray] = deque(maxlen=10)
         self.create_service(LoadModel, "load_model", self._load_model)
         self.create_service(Trigger, "reset", self._reset)
@@ -89,13 +92,21 @@ class RecognizerNode(CameraNode):
             tracks = [Offer.of(self.resolve_topic_name("feature_tracks"), FeatureTracks)]
             self.inputs["feature_tracks"] = Input(self, tracks, self.step)
 
+    def close_inputs(self) -> None:
+        super().close_inputs()
+        self._depth.close()
+
     def reconfigure(self, names: set[str]) -> None:
+        depth = self._depth_input() if names & DEPTH_PARAMETERS else self._depth
         if "model" in names:
             self._models.load(self.parameters[LiveSettings].model, self._take_up)
             self._locator.forget()
             self.get_logger().info(f"model loaded: {', '.join(self._models.classes)}")
         elif self._models.model and names & CORE_PARAMETERS:
             self._take_up(self._models.model)
+        if depth is not self._depth:
+            self._depth.close()
+            self._depth = depth
         if names - {"pose_class", "tf_timeout", "target_frame"}:
             self.restart()
             self._outputs.follower.restart()
@@ -114,6 +125,10 @@ class RecognizerNode(CameraNode):
         self._locator.forget()
         self._boxes.clear()
 
+    def admit(self, waiting: Waiting) -> None:
+        super().admit(waiting)
+        self._depth.queue.add_image(waiting.stamp_ns)
+
     def receive(self) -> None:
         super().receive()
         if self.room.needs_tracks:
@@ -121,12 +136,16 @@ class RecognizerNode(CameraNode):
                 self.room.add_tracks(stamp_of(tracks), tracks)
         if paired := self.room.paired:
             self._receive_context()
+            self._depth.receive()
             camera, requested = self._frame_of(paired[-1]), self.parameters[SourceSettings].fixed_frame
             self._sensor.add_arrival(self._last_stamp or 0, now_of(self).nanoseconds, camera, requested)
 
     def is_ready(self, waiting: Waiting) -> bool:
         live, camera = self.parameters[LiveSettings], self._frame_of(waiting)
-        if time.monotonic() - waiting.arrived_at >= live.tf_timeout:
+        waited = time.monotonic() - waiting.arrived_at
+        if self._depth.is_coming(waiting.stamp_ns, waited):
+            return False
+        if waited >= live.tf_timeout:
             return True
         needed = {live.target_frame, *self._locator.frames}
         with suppress(TransformError):
@@ -148,6 +167,7 @@ class RecognizerNode(CameraNode):
             self.health.report("timing", f"no pose is graspable: {doubt}")
             frame = replace(frame, fixed_from_camera=None)
         frame = replace(frame, camera=camera, doubt=doubt if camera else why_uncalibrated)
+        frame = self._depth.attach(frame, optics.frame_id)
         objects = self._track_ids.renumbered(self._core.process(frame, tracks, self._hints(frame)))
 
         published = self._publish(frame, objects, fixed_frame)
@@ -165,6 +185,7 @@ class RecognizerNode(CameraNode):
         self._locator.check()
         if not self.inputs:
             return
+        self._depth.check()
         pose_class = self.parameters[LiveSettings].pose_class
         if self._core is None:
             self.health.report("model", self._models.why_none, ERROR)
@@ -175,6 +196,10 @@ class RecognizerNode(CameraNode):
                 self.health.report("tracks", f"no tracks: {tracks.why_silent()}; run the tracker, or set own_tracker")
             elif self.room.unmatched:
                 self.health.report("stamps", "no tracks match the images' stamps; give both nodes the same camera")
+
+    def _depth_input(self) -> DepthInput:
+        source, transport = self.parameters[SourceSettings], self.parameters[InputSettings].transport
+        return DepthInput(self, self.health, source, transport, self._transforms.buffer)
 
     def _take_up(self, model: Model) -> None:
         searcher = self._searcher if self.parameters[LiveSettings].background_search else None

@@ -24,18 +24,18 @@ TIMED_IMAGES = 15
 class Sensor:
     def __init__(self, tf: TransformBuffer) -> None:
         self._tf = tf
-        self._infos: list[Any] = []  # the newest of each frame, and of all the last
+        self.infos: list[Any] = []  # the newest of each frame, and of all the last
         self._arrivals: deque[tuple[int, int, float]] = deque(maxlen=TIMED_IMAGES)  # as Timing takes them
 
     @property
     def has_info(self) -> bool:
-        return bool(self._infos)
+        return bool(self.infos)
 
     def add_infos(self, infos: Iterable[Any]) -> None:
         for info in infos:
             # One without a frame could be any sensor's, so it and they replace each other.
-            others = [it for it in self._infos if len({"", it.header.frame_id, info.header.frame_id}) == 3]
-            self._infos = [*others, info][-MAX_SENSORS:]
+            others = [it for it in self.infos if len({"", it.header.frame_id, info.header.frame_id}) == 3]
+            self.infos = [*others, info][-MAX_SENSORS:]
 
     def add_arrival(self, stamp_ns: int, now_ns: int, camera: str, requested_frame: str) -> None:
         """Call it when TF has just been read."""
@@ -68,4 +68,4 @@ class Sensor:
         return timing.doubt(self._tf, fixed_frame, frame.frame_id, frame.stamp_ns)
 
     def _info(self, optics: Optics) -> Any:
-        return optics.own(self._tf, self._infos)[-1] if self._infos else None
+        return optics.own(self._tf, self.infos)[-1] if self.infos else None

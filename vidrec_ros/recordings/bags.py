@@ -61,6 +61,7 @@ class Bag(Recording):
             self.image_topic = images = choose_image_topic(self.topics, source.image_topic)
             self.info_topic = infos = choose_info_topic(self.topics, images, source.camera_info_topic)
             self.depth = BagDepth(files, self.topics, images, source)
+            self.has_depth = bool(self.depth.numbers)
             self.stamps = images.frame_stamps
             self._optics = Optics(source, images.camera_name, images.frame_id or (infos.frame_id if infos else ""))
             self.tf.choose_robot(source.optical_frame or self._optics.frame_id, images.name, source.tf_topic)

@@ -47,11 +47,12 @@ class BopScene(Recording):
     kind = "BOP scene"
     stills = True
 
-    def __init__(self, path: Path, fixed_frame: str = "") -> None:
+    def __init__(self, path: Path, fixed_frame: str = "", with_depth: bool = True) -> None:
         super().__init__(path)
         self._cameras = read_cameras(path)
         self.files = _numbered_images(path / "rgb") or _numbered_images(path / "gray")  # by image id
-        self._depth_files = _numbered_images(path / "depth")
+        self._depth_files = _numbered_images(path / "depth") if with_depth else {}
+        self.has_depth = bool(self._depth_files)
         self._bad_depth: dict[str, str] = {}  # the cause, by the file's name
         self._check_images()
         self.image_ids = sorted(self.files)  # for each frame

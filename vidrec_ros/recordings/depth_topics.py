@@ -18,7 +18,7 @@ _NAMES = (
     "depth_registered/image_raw",  # OpenNI, depth_image_proc
     "depth_registered/image_rect",
     "depth/depth_registered",  # ZED
-    "depth_image",  # Gazebo, and the player
+    "depth_image",  # Gazebo
     "depth/image_raw",  # Orbbec, Azure Kinect, Gazebo Classic
     "depth/image_rect_raw",  # RealSense
     "depth/image_rect",
@@ -39,8 +39,8 @@ def depth_topics(image_topic: str, requested: str = "", compressed_first: bool =
 
 
 def published_depth_topic(image_topic: str) -> str:
-    """Where depth is put, so that it is found, and shares the image's camera_info."""
-    return f"{image_topic.rpartition('/')[0]}/depth_image"
+    """Where the player puts it: a name that is found whatever the image's is."""
+    return f"{image_topic}/depth"
 
 
 def info_topic_of(depth_topic: str) -> str:
@@ -52,7 +52,8 @@ def without_depth_transport(topic: str) -> str:
 
 
 def _usual_names(image_topic: str) -> list[str]:
-    folder, _, leaf = f"/{without_transport(image_topic).lstrip('/')}".rpartition("/")
-    if not _PLAIN_IMAGE.fullmatch(leaf):  # in /cameras/front, the last word may be what tells the cameras apart
-        return []
-    return [f"{namespace}/{name}" for namespace in dict.fromkeys([folder, _STREAM.sub("", folder)]) for name in _NAMES]
+    image = f"/{without_transport(image_topic).lstrip('/')}"
+    folder, _, leaf = image.rpartition("/")
+    # In /cameras/front, the last word may be what tells the cameras apart.
+    namespaces = dict.fromkeys([folder, _STREAM.sub("", folder)] if _PLAIN_IMAGE.fullmatch(leaf) else [])
+    return [published_depth_topic(image), *(f"{namespace}/{name}" for namespace in namespaces for name in _NAMES)]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings.bop import BopScene, is_scene, scene_files
+from vidrec_ros.recordings.depth_topics import OFF
 from vidrec_ros.recordings.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Images, Video
 from vidrec_ros.recordings.recording import Recording, visible_entries
 from vidrec_ros.settings import SourceSettings
@@ -30,7 +31,7 @@ def open_recording(path: Path | str, source: SourceSettings = SourceSettings()) 
         if path.is_file():
             return Images(path, [path]) if _has_suffix(path, IMAGE_SUFFIXES) else Video(path)
         if is_scene(path):
-            return BopScene(path, source.fixed_frame)
+            return BopScene(path, source.fixed_frame, source.depth_topic != OFF)
         if images := _image_files(path):
             return Images(path, images)
     except OSError as error:

@@ -48,6 +48,7 @@ class Recording(ABC):
         self.fixed_frame: str | None = None
         self.why_no_tf = "it holds no TF; record a bag with /tf and /tf_static"  # "" when there is a fixed frame
         self.why_uncalibrated = "it holds no camera_info; record a bag with that topic"  # "" when calibrated
+        self.has_depth = False  # whether any frame may have it
         self.timing = Timing()
         self.misfit = ""  # why its TF cannot go with its images, as for a body frame
         self._warnings: list[str] = []
