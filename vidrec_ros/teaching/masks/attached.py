@@ -1,6 +1,7 @@
 """Find what is attached to a hull, without the segmenter, which repeats its own mistakes.
 
-Whatever lacks the table's colours in view after view stands there. If it joins the hull, the hull may be a piece of it.
+Whatever lacks the table's colours, or rises above it in depth, in view after view stands there. If it joins the hull,
+the hull may be a piece of it.
 """
 
 from __future__ import annotations
@@ -16,9 +17,10 @@ from scipy.spatial import KDTree
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
+from vidrec_ros.teaching.depth import maps
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.shadows import may_be_shadow
-from vidrec_ros.teaching.morphology import grown, opened
+from vidrec_ros.teaching.morphology import grown, opened, resized
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
 from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
@@ -42,6 +44,10 @@ class Floor:
         self._centre, self._reach = np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2]), NEAR * hull.diameter
         points = self._centre + np.pad(cell_centres(PLAN // MAP_STEP) * self._reach, ((0, 0), (0, 1)))
         self._picture = np.median([sample(one.frame, one.project(points), PLAN) for one in keyframes], 0)
+
+    @property
+    def height(self) -> float:
+        return float(self._centre[2])
 
     def places(self, crop: PosedCrop) -> Array:
         """Where each pixel's ray lands; far off if it only grazes."""
@@ -87,9 +93,18 @@ def _standing(crop: PosedCrop, outline: Array, floor: Floor) -> Silhouette:
         return Silhouette(crop, outline & ~hidden, hidden)
     is_table = _table_colours(bins[ground], np.angle(places[ground]))
     is_table |= may_be_shadow(image[ground & is_table[bins]][::4])
-    foreign = opened(~(is_table[bins] | floor.explains(image, places)) | outline, 1) & ~hidden
+    looks_flat = is_table[bins] | floor.explains(image, places)
+    foreign = opened(~looks_flat | _above_table(crop, ground, floor) | outline, 1) & ~hidden
     joined = ndimage.binary_propagation(outline, mask=grown(foreign, 1))
     return Silhouette(crop, (outline & ~hidden) | (foreign & joined), hidden)
+
+
+def _above_table(crop: PosedCrop, ground: Array, floor: Floor) -> Array:
+    """What depth shows above the table, whatever its colour."""
+    measured = maps.DepthMap.of(crop)
+    if measured is None or (table := measured.table(resized(ground, maps.SIZE))) is None:
+        return np.zeros_like(ground)
+    return resized(measured.above(max(table, floor.height)), SIZE)
 
 
 def _table_colours(bins: Array, bearings: Array) -> Array:
