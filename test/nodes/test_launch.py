@@ -8,8 +8,13 @@ from pathlib import Path
 
 import pytest
 from nodes.camera import Camera
+from things import resized
 from vidrec_ros.action import Train
 from vidrec_ros.msg import ObjectPoseArray
+
+from vidrec_ros.synthetic import Clip, arc, carton, place, write_bag
+from vidrec_ros.synthetic.faults import DepthSensor
+from vidrec_ros.synthetic.writing import DEPTH_TOPIC
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ros2"), reason="`ros2 launch` needs an installed ROS: it has no wheels"
@@ -41,6 +46,15 @@ def test_replay_recognises_the_recording_and_ends(rig, launch, paper_model_path,
     assert [found.class_name for found in answers[-1].objects] == ["carton"]
     assert ("[tracker-" in process.log) != own_tracker
     assert "DEFAULT_PROFILES_FILE" not in process.log  # as in a warning that it is deprecated
+
+
+@pytest.mark.parametrize("topic", [DEPTH_TOPIC, "none"])
+def test_replay_takes_the_depth_topic(rig, launch, model_path, tmp_path, topic):
+    copy = Clip([place(resized(carton(), 1.3))], arc(40, 55, 0.5), 20, rate=5, room=76, depth=DepthSensor())
+    answers = rig.listen(ObjectPoseArray, "objects")
+    process = launch("replay", model=model_path, recording=write_bag(copy, tmp_path / "copy"), depth_topic=topic)
+    rig.until(lambda: process.ended)
+    assert ("by depth" in answers[-1].objects[0].why_not) == (topic != "none")
 
 
 def test_recognize_reads_the_given_camera_and_respawns_its_nodes(rig, launch, paper_model_path, carton_clip):

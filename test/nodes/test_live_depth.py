@@ -93,6 +93,9 @@ def test_frames_are_answered_while_depth_is_bad_and_when_it_stops(shared_rig, ca
 def test_the_player_publishes_depth_where_the_recognizer_finds_it(shared_rig, camera, tmp_path):
     assert shared_rig.set("recognizer", depth_topic="").successful
     answers, bag = shared_rig.listen(ObjectPoseArray, "objects"), write_bag(COPY, tmp_path / "copy", tf=False)
-    player = shared_rig.start("player", ["image:=color/image_raw"], recording=bag, loop=True, restamp=True)
+    camera.unplug()
+    settings = {"recording": bag, "loop": True, "restamp": True, "compressed": True}
+    player = shared_rig.start("player", ["image:=color/image_raw"], **settings)
     shared_rig.until(lambda: any(map(refuted, answers)))
     player.stop()
+    camera.plug_in(topic="color/image_raw")

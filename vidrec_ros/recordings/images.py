@@ -84,7 +84,10 @@ def to_8_bits(pixels: Array, bits: int) -> Array:
 
 def decode_depth_file(content: bytes) -> Array:
     """(H, W) uint16, in the file's own unit."""
-    counts = _decompress(content, cv2.IMREAD_IGNORE_ORIENTATION)
+    try:
+        counts = _decompress(content, cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error as error:
+        raise VidrecError("the image is damaged; check its source") from error
     if counts.dtype != np.uint16 or counts.ndim != 2:
         raise VidrecError("the image is not one channel of 16 bits")
     return counts
