@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, Label
 from vidrec_ros.geometry import Array, Pose, invert
@@ -22,6 +20,7 @@ from vidrec_ros.recordings.bop_files import (
     read_annotations,
     read_cameras,
 )
+from vidrec_ros.recordings.depth_images import to_metres
 from vidrec_ros.recordings.images import decode_depth_file
 from vidrec_ros.recordings.media import IMAGE_SUFFIXES, read_image
 from vidrec_ros.recordings.recording import Decoder, Recording, visible_entries
@@ -48,11 +47,12 @@ class BopScene(Recording):
     kind = "BOP scene"
     stills = True
 
-    def __init__(self, path: Path, fixed_frame: str = "") -> None:
+    def __init__(self, path: Path, fixed_frame: str = "", with_depth: bool = True) -> None:
         super().__init__(path)
         self._cameras = read_cameras(path)
         self.files = _numbered_images(path / "rgb") or _numbered_images(path / "gray")  # by image id
-        self._depth_files = _numbered_images(path / "depth")
+        self._depth_files = _numbered_images(path / "depth") if with_depth else {}
+        self.has_depth = bool(self._depth_files)
         self._bad_depth: dict[str, str] = {}  # the cause, by the file's name
         self._check_images()
         self.image_ids = sorted(self.files)  # for each frame
@@ -148,9 +148,7 @@ class BopScene(Recording):
         except (OSError, VidrecError) as error:
             self._bad_depth[file.name] = str(error)
             return None
-        metres = counts * np.float32(unit)
-        metres[counts == 0] = np.nan
-        return metres
+        return to_metres(counts, unit)
 
 
 def _numbered_images(folder: Path) -> dict[int, Path]:
