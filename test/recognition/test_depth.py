@@ -63,9 +63,13 @@ def test_a_poor_sensor_takes_nothing_away(alone, model, bias):
     assert (np.mean(errors["depth"], 0) < np.mean(errors["colour"], 0) + np.array([0.3, 0.3, 1])).all()
 
 
-def test_a_hollow_that_the_taught_shape_lacks_is_no_contradiction(alone):
-    clip = Clip([place(mug())], arc((0, 200), (12, 40)), 4, room=74, depth=GOOD)
-    assert not any(found.contradiction for _, found in pairs(watch(alone, clip), "mug"))
+@pytest.mark.parametrize("distance", [0.45, 0.7, 1.0])
+def test_a_hollow_that_the_taught_shape_lacks_neither_contradicts_nor_misleads(alone, distance):
+    clip = Clip([place(mug())], arc((0, 200), (26, 40), distance), 4, size=LARGE, room=74, depth=GOOD)
+    by_colour, with_depth = (pairs(watch(alone, clip, **NO_TF, **off), "mug") for off in ({"depth": None}, {}))
+    for without, (truth, found) in zip(by_colour, with_depth, strict=True):
+        assert not found.contradiction
+        assert worst([(truth, found)])[2] < worst([without])[2] + 5
 
 
 def test_a_far_object_is_graspable_by_its_depth(alone):

@@ -23,6 +23,7 @@ FEWEST, MOST = 20, 160  # cells with a depth, that are needed and that are used
 CANDIDATES = 24
 # Shares of the cells: that must agree on a distance, that may lie in front of it, and that rule out a hollow.
 AGREEING, IN_FRONT, WHOLE = 0.1, 0.35, 0.65
+HOLLOWS_RIM = 0.08  # the share of the cells that lie in front of the bottom of a hollow, at least
 EXPECTED, FAVOUR = 0.05, 3.0  # a factor this near to one is preferred by this much
 HIDING = 4.0  # tolerances
 WEIGHT = 1.0  # of a cell's tolerance, beside an outline point's pixel
@@ -107,4 +108,6 @@ def _agreed_factor(ratios: Array, width: float) -> tuple[float, float, bool]:
         return float(ratios[len(ratios) // 4]), 0.0, False
     best = merits.argmax()
     factor = float(np.median(ratios[near[best]]))
-    return factor, float(shares[best]), bool(factor < 1 + EXPECTED or shares[best] > WHOLE)
+    has_rim = factor > 1 + 2 * width and in_front[best] > HOLLOWS_RIM
+    is_partial = factor > 1 + EXPECTED and shares[best] < WHOLE
+    return factor, float(shares[best]), not (has_rim or is_partial)

@@ -15,7 +15,7 @@ from vidrec_ros.recognition.refinement.depth import FEWEST, SHAPE_ERROR, depths_
 from vidrec_ros.recognition.refinement.optimiser import surface_of
 from vidrec_ros.recognition.tracks.distance import Factor, Range
 
-FRESH_NS = 500_000_000  # for which a measurement vouches for a distance. It speaks against one until the next.
+VOUCHING_NS = 500_000_000  # for which a measurement vouches for a distance. It speaks against one until the next.
 HOLLOW, OTHER_MEMBER = 0.4, 0.15  # shares of the radius by which the surface may be elsewhere
 PLANAR = 0.85  # the share of the cells that a picture has on one plane
 RELIEF = 0.012  # metres, beyond what a taught shape may have in error
@@ -25,7 +25,7 @@ class DepthCheck:
     def __init__(self) -> None:
         self.flat = False
         self._factor: Factor | None = None
-        self._measured_ns = -math.inf
+        self._vouched_ns: float = -math.inf
 
     def add(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         if frame.depth is None or frame.camera is None:
@@ -38,20 +38,23 @@ class DepthCheck:
             ranging, error = reading and reading.ranging, OTHER_MEMBER * hypothesis.view.radius
         if ranging is None:
             return
-        error = error if ranging.sharp or not hypothesis.fit else HOLLOW * hypothesis.view.radius
         distance = math.hypot(*pose[:3, 3])
-        self._factor, self._measured_ns = Factor(ranging.distance / distance, error / distance), frame.stamp_ns
+        if ranging.sharp or not hypothesis.fit:
+            self._vouched_ns = frame.stamp_ns
+        else:
+            self._vouched_ns, error = -math.inf, HOLLOW * hypothesis.view.radius
+        self._factor = Factor(ranging.distance / distance, error / distance)
         self.flat = _is_picture(hypothesis, frame, modality.inner_cells(frame, pose))
 
     def distrust(self) -> None:
-        self._measured_ns = -math.inf
+        self._vouched_ns = -math.inf
 
     def range(self, ratio: float, frame: Frame) -> Range | None:
         """For a pose that is nearer than the measured one by this ratio."""
         if self._factor is None:
             return None
         factor = Factor(ratio * self._factor.mean, ratio * self._factor.deviation)
-        return Range(factor, frame.stamp_ns - self._measured_ns < FRESH_NS)
+        return Range(factor, frame.stamp_ns - self._vouched_ns < VOUCHING_NS)
 
 
 def _is_picture(hypothesis: PoseHypothesis, frame: Frame, inner: Array) -> bool:

@@ -50,7 +50,7 @@ class Range(NamedTuple):
     """A factor from depth. Its deviation is the taught shape's, without the sensor's bias."""
 
     factor: Factor
-    fresh: bool
+    vouches: bool  # False: it is old, or may be a hollow's, and can only speak against a distance
 
     def biased(self, bias: float) -> Factor:
         return Factor(self.factor.mean, math.hypot(self.factor.deviation, bias * self.factor.mean))
@@ -79,7 +79,7 @@ def of_single(
     if depth and not by_image.agrees(depth.biased(WORST_BIAS)):
         cause = f"by depth it is {depth.factor.mean:.2f} times the taught size, or nothing stands there"
         return Distance(by_image, 0.0, cause, REFUTED)
-    if depth and depth.fresh and depth.factor.is_known:
+    if depth and depth.vouches:
         return _measured(depth.fused(by_image), position, covariance, contact)
     confirmed = by_image.agrees(parallax)
     alone = _on_surface(by_image, position, covariance, contact)
@@ -104,7 +104,7 @@ def of_member(
     position: Array, covariance: Array, parallax: Factor, depth: Range | None, contact: Contact | None
 ) -> Distance:
     """Until depth or parallax tells, it is taken to stand on a given plane."""
-    factor = Factor(1.0, MEMBERS).fused(depth.biased(USUAL_BIAS) if depth and depth.fresh else parallax)
+    factor = Factor(1.0, MEMBERS).fused(depth.biased(USUAL_BIAS) if depth and depth.vouches else parallax)
     if contact is None or not contact.given:
         return Distance(factor)
     sinking = contact.depth - contact.normal @ position  # metres, for each unit of the factor
