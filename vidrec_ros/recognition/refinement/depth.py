@@ -56,11 +56,11 @@ def depths_at(frame: Frame, points: Array) -> Array:
 
 class DepthModality:
     def __init__(self, view: View) -> None:
-        self._radius, self._points = view.radius, view.surface()
-        grid = self._points.reshape(DEPTH_SIZE, DEPTH_SIZE, 3)
+        self._radius, self.points = view.radius, view.surface()
+        grid = self.points.reshape(DEPTH_SIZE, DEPTH_SIZE, 3)
         down, right = (np.gradient(grid, axis=axis) for axis in (0, 1))
         self._normals = unit(np.cross(down, right)).reshape(-1, 3)
-        self._jacobian = np.hstack([self._normals, np.cross(self._points, self._normals)])
+        self._jacobian = np.hstack([self._normals, np.cross(self.points, self._normals)])
         inside = cv2.distanceTransform(view.mask, cv2.DIST_L2, 3)
         self._inside = cv2.resize(inside, (DEPTH_SIZE, DEPTH_SIZE)).ravel() * 2 * view.radius / VIEW_SIZE  # metres
 
@@ -70,7 +70,7 @@ class DepthModality:
 
     def measure(self, frame: Frame, pose: Pose, shown: Array | None = None) -> Reading | None:
         """`shown` says by their colours which cells are not hidden. None if too few have a depth."""
-        seen = transform(pose, self._points)
+        seen = transform(pose, self.points)
         ratios = depths_at(frame, seen) / seen[:, 2]
         usable = self.inner_cells(frame, pose) & (ratios > 0)
         cells = np.flatnonzero(usable if shown is None else usable & (shown.ravel() > 0.5))

@@ -11,7 +11,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, transform
 from vidrec_ros.objects.views import DEPTH_SIZE
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
-from vidrec_ros.recognition.refinement.depth import FEWEST, SHAPE_ERROR, depths_at, tolerance_at
+from vidrec_ros.recognition.refinement.depth import FEWEST, SHAPE_ERROR, DepthModality, depths_at, tolerance_at
 from vidrec_ros.recognition.refinement.optimiser import surface_of
 from vidrec_ros.recognition.tracks.distance import Factor, Range
 
@@ -44,7 +44,7 @@ class DepthCheck:
         else:
             self._vouched_ns, error = -math.inf, HOLLOW * hypothesis.view.radius
         self._factor = Factor(ranging.distance / distance, error / distance)
-        self.flat = _is_picture(hypothesis, frame, modality.inner_cells(frame, pose))
+        self.flat = _is_picture(hypothesis, frame, modality)
 
     def distrust(self) -> None:
         self._vouched_ns = -math.inf
@@ -57,24 +57,25 @@ class DepthCheck:
         return Range(factor, frame.stamp_ns - self._vouched_ns < VOUCHING_NS)
 
 
-def _is_picture(hypothesis: PoseHypothesis, frame: Frame, inner: Array) -> bool:
+def _is_picture(hypothesis: PoseHypothesis, frame: Frame, modality: DepthModality) -> bool:
     """Whether it is flat where it should have relief, or flush with a plane that its body would have to be behind."""
-    seen = transform(hypothesis.pose, hypothesis.view.surface())
+    seen = transform(hypothesis.pose, modality.points)
     depths, rays = depths_at(frame, seen), seen / seen[:, 2:]
-    inner = inner & (depths > 0)
+    inner = modality.inner_cells(frame, hypothesis.pose) & (depths > 0)
     if inner.sum() < FEWEST:
         return False
-    distance = float(np.median(depths[inner]))
-    tolerance, scale = 1.5 * tolerance_at(distance), distance / np.median(seen[inner, 2])
+    distance = _ranked(depths[inner], 0.5)
+    tolerance = 1.5 * tolerance_at(distance)
     if _unevenness(rays[inner], depths[inner]) > tolerance:
         return False
+    scale = distance / _ranked(seen[inner, 2], 0.5)
     if _unevenness(rays[inner], scale * seen[inner, 2]) > RELIEF + tolerance:
         return True
     beside = (hypothesis.view.coverage(DEPTH_SIZE) == 0) & (depths > 0)
     if beside.sum() < FEWEST:
         return False
     plane = _plane(rays[inner], depths[inner])
-    is_flush = np.median(np.abs(_behind(plane, rays[beside] * depths[beside, None]))) < tolerance
+    is_flush = _ranked(np.abs(_behind(plane, rays[beside] * depths[beside, None])), 0.5) < tolerance
     return bool(is_flush and _behind(plane, scale * hypothesis.pose[:3, 3]) > 1.5 * tolerance)
 
 
@@ -88,4 +89,9 @@ def _behind(plane: Array, points: Array) -> Array:
 
 
 def _unevenness(rays: Array, depths: Array) -> float:
-    return float(np.quantile(np.abs(_behind(_plane(rays, depths), rays * depths[:, None])), PLANAR))
+    return _ranked(np.abs(_behind(_plane(rays, depths), rays * depths[:, None])), PLANAR)
+
+
+def _ranked(values: Array, share: float) -> float:
+    """A quantile, in a tenth of NumPy's time."""
+    return float(np.sort(values)[int(share * len(values))])
