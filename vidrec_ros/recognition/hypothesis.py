@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Pose, transform
+from vidrec_ros.geometry import Array, Box, Camera, Pose, transform
 from vidrec_ros.objects.views import View
 from vidrec_ros.recognition.evidence import Cues
 from vidrec_ros.recognition.refinement.optimiser import Fit
@@ -89,7 +89,7 @@ class PoseHypothesis:
         return replace(self, pose=motion @ self.pose, alternatives=alternatives, rivals=rivals)
 
     def contour(self, frame: Frame) -> Array:
-        return frame.lens.project(transform(self.pose, self.view.rim)) + 0.5
+        return _projected(self, frame.lens)[0]
 
     def hidden_parts(self, frame: Frame) -> Array:
         """(N, 2) pixels within its outline at which something else shows."""
@@ -98,9 +98,15 @@ class PoseHypothesis:
         return frame.lens.project(transform(self.pose, self.view.surface()[self.fit.shown.cells.ravel() < 0.2]))
 
     def box(self, frame: Frame) -> Box:
-        return Box.around(self.contour(frame))
+        return _projected(self, frame.lens)[1]
 
     def is_within(self, frame: Frame) -> bool:
         """Whether enough of it is in the image to be measured."""
         box, in_front = self.box(frame), self.pose[2, 3] > 0.5 * self.view.radius
         return bool(in_front and max(box[2:]) > SMALLEST and box.intersection(frame.bounds).area > 0.3 * box.area)
+
+
+@lru_cache(32)  # a followed object's are asked for several times in each frame
+def _projected(hypothesis: PoseHypothesis, lens: Camera) -> tuple[Array, Box]:
+    contour = lens.project(transform(hypothesis.pose, hypothesis.view.rim)) + 0.5
+    return contour, Box.around(contour)

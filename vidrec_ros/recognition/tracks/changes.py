@@ -34,6 +34,10 @@ def fresh_parts(then: Moment, now: Moment, known: Iterable[PoseHypothesis]) -> A
     reach = np.ones((5, 5))
     beyond = cv2.max(cv2.subtract(new, cv2.dilate(old, reach)), cv2.subtract(cv2.erode(old, reach), new))
     fresh = beyond.max(2) > NEW_COLOUR
-    if fresh.sum() >= NEW_PIXELS:
-        fresh &= cv2.dilate(mask_of(now.frame, known), reach) == 0
-    return fresh & (cv2.boxFilter(fresh.view(np.uint8), -1, (8, 8), normalize=False) >= NEW_PIXELS)
+    if not (patches := _patches(fresh)).any():
+        return patches
+    return _patches(fresh & (cv2.dilate(mask_of(now.frame, known), reach) == 0))
+
+
+def _patches(mask: Array) -> Array:
+    return mask & (cv2.boxFilter(mask.view(np.uint8), -1, (8, 8), normalize=False) >= NEW_PIXELS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from vidrec_ros.features.learned import Network
@@ -17,6 +18,7 @@ from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.occupancy import collide
+from vidrec_ros.recognition.right_of_way import RightOfWay
 from vidrec_ros.recognition.tracks.changes import fresh_parts
 from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import Scene
@@ -44,6 +46,7 @@ class TrackManager:
         self._alone = settings.window == 1 and executor is None
         self._support = Support(model.classes, settings.support_plane)
         self._pending: Future[list[PoseHypothesis]] | None = None
+        self._right_of_way = RightOfWay()
         self.reset()
 
     def reset(self) -> None:
@@ -59,7 +62,11 @@ class TrackManager:
         self._eventful = False  # an object has been lost or put down since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
-        now = Moment(frame, tracks)
+        with self._right_of_way.held():
+            return self._updated(Moment(frame, tracks), hints)
+
+    def _updated(self, now: Moment, hints: Sequence[Box]) -> list[ObjectPose]:
+        frame = now.frame
         if self._alone:
             self._objects = []
         else:
@@ -129,10 +136,11 @@ class TrackManager:
         due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
         sure = [one.hypothesis for one in self._seen() if one.hypothesis.evidence > 0 and one not in due]
         doubtful = [one.hypothesis for one in due]
+        search = partial(self._search.run, frame, sure, doubtful, fresh)
         if self._executor:
-            self._pending = self._executor.submit(self._search.run, frame, sure, doubtful, fresh)
+            self._pending = self._executor.submit(self._right_of_way.in_gaps, search)
         else:
-            for hypothesis in self._search.run(frame, sure, doubtful, fresh):
+            for hypothesis in search():
                 self._adopt(frame, hypothesis)
 
     def _catch_up(self, hypothesis: PoseHypothesis, then: Moment, now: Moment) -> None:

@@ -234,7 +234,7 @@ class ObjectTrack:
         own = min((rival.behind for rival in standings if self._looks.same(rival, hypothesis.entry)), default=math.inf)
         self._leads = [max(rival.behind - own, 0.0) for rival in others]
         self._close = [rival for rival, lead in zip(others, self._leads, strict=True) if lead < CLEAR_LEAD]
-        if hypothesis.fit:
+        if hypothesis.fit and (self._close or hypothesis.alternatives or hypothesis.rivals):
             alternatives = tuple(rival.pose for rival in self._close if rival.label == hypothesis.label)
             self.hypothesis = replace(hypothesis, alternatives=alternatives, rivals=())
 

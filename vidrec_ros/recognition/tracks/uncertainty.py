@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ def terms_of(hypothesis: PoseHypothesis) -> Terms:
     return Terms(quality, information, sideways, np.outer(sight, sight), upright)
 
 
+@lru_cache(4)  # for the window, and again for the confidence
 def covariance_of(hypothesis: PoseHypothesis) -> Array:
     """6x6, about the object's own axes."""
     return terms_of(hypothesis).covariance(FITTED["fitted" if hypothesis.fit else "unfitted"])
@@ -103,7 +105,8 @@ def but_for_round_axes(covariance: Array, symmetry: Symmetry) -> Array:
 
 
 def in_camera(covariance: Array, pose: Pose) -> Array:
-    turn = np.kron(np.eye(2), pose[:3, :3])
+    turn = np.zeros((6, 6))
+    turn[:3, :3] = turn[3:, 3:] = pose[:3, :3]
     return turn @ covariance @ turn.T
 
 
