@@ -77,7 +77,7 @@ def test_other_ways_to_lose_something_are_refused(vidrec, site, paper_model_path
 
 
 def test_an_earlier_output_that_was_given_a_column_of_its_own_is_kept(vidrec, site, paper_model_path):
-    bag, labels = site / "data/carton/arc", site / "data/carton/arc.csv"
+    bag, labels = site / "other", site / "other.csv"
     edited = ",".join([*COLUMNS, "checked"]) + "\n"
     labels.write_text(edited)
     assert "its labels" in vidrec("recognize", paper_model_path, bag, "-o", labels, fails=True).err

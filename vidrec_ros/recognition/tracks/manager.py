@@ -127,9 +127,9 @@ class TrackManager:
             if self._eventful:
                 self._fruitless = 0
             urgent = self._eventful or (self._search.unfinished and self._fruitless <= PATIENCE)
-            promising = fresh.any() or any(one.in_doubt and one.has_new_view for one in self._seen())
-            soonest = SOONEST_NS * max(1, self._fruitless)
-            if not (urgent or since >= LATEST_NS or (promising and since >= soonest)):
+            may_find = fresh.any() and since >= SOONEST_NS * max(1, self._fruitless)
+            may_settle = since >= SOONEST_NS and any(one.in_doubt and one.has_new_view for one in self._seen())
+            if not (urgent or may_find or may_settle or since >= LATEST_NS):
                 return
         self._fruitless += 1
         self._searched, self._eventful = now, False
