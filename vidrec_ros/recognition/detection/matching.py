@@ -15,7 +15,6 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.recognition.detection.correspondences import CELLS, fit_moves, interpolation, read
 from vidrec_ros.recognition.gallery import Gallery, Templates
-from vidrec_ros.recognition.right_of_way import give_way
 from vidrec_ros.virtual_camera import VirtualCamera
 
 CLASSES = 3  # the likeliest by their words, whose views are compared
@@ -127,7 +126,6 @@ class Fits(NamedTuple):
 
 
 def _fit_views(templates: Templates, tokens: Array, count: int, turn: bool) -> Fits:
-    give_way()
     weights = templates.cell_weights
     views = np.argsort(-templates.promise(tokens))[:count]
 

@@ -23,7 +23,6 @@ from vidrec_ros.recognition.refinement.modality import Modality, Rows, read_at
 from vidrec_ros.recognition.refinement.region import RegionModality
 from vidrec_ros.recognition.refinement.texture import TextureModality
 from vidrec_ros.recognition.refinement.visibility import Shown, Visibility
-from vidrec_ros.recognition.right_of_way import give_way
 from vidrec_ros.virtual_camera import sample
 
 # Weights, beside an outline point's pixel: of a radian of any turn, and of tilt.
@@ -65,7 +64,6 @@ class Surface:
 
     def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
         """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
-        give_way()
         image = self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
         seen = transform(pose, self._points)
         shown = self._visibility.of(image)

@@ -18,7 +18,6 @@ from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.occupancy import collide
-from vidrec_ros.recognition.right_of_way import RightOfWay
 from vidrec_ros.recognition.tracks.changes import fresh_parts
 from vidrec_ros.recognition.tracks.motion import Moment, by_tf, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import Scene
@@ -46,7 +45,6 @@ class TrackManager:
         self._alone = settings.window == 1 and executor is None
         self._support = Support(model.classes, settings.support_plane)
         self._pending: Future[list[PoseHypothesis]] | None = None
-        self._right_of_way = RightOfWay()
         self.reset()
 
     def reset(self) -> None:
@@ -62,11 +60,7 @@ class TrackManager:
         self._eventful = False  # an object has been lost or put down since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
-        with self._right_of_way.held():
-            return self._updated(Moment(frame, tracks), hints)
-
-    def _updated(self, now: Moment, hints: Sequence[Box]) -> list[ObjectPose]:
-        frame = now.frame
+        now = Moment(frame, tracks)
         if self._alone:
             self._objects = []
         else:
@@ -138,7 +132,7 @@ class TrackManager:
         doubtful = [one.hypothesis for one in due]
         search = partial(self._search.run, frame, sure, doubtful, fresh)
         if self._executor:
-            self._pending = self._executor.submit(self._right_of_way.in_gaps, search)
+            self._pending = self._executor.submit(search)
         else:
             for hypothesis in search():
                 self._adopt(frame, hypothesis)
