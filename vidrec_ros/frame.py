@@ -58,7 +58,7 @@ class Frame:
     def halved(self) -> Frame:
         """The next level of the image pyramid: its pixel (u, v) is this one's (2u, 2v)."""
         camera = self.camera and replace(self.camera, matrix=self.camera.matrix * [[0.5], [0.5], [1]])
-        depth = None if self.depth is None else self.depth[::2, ::2].copy()  # a mean would blur across edges
+        depth = None if self.depth is None else self.depth[::2, ::2]  # a mean would blur across edges
         return replace(self, image=cv2.pyrDown(self.image), camera=camera, depth=depth)
 
 

@@ -9,11 +9,13 @@ import trimesh
 from teaching.true_masks import SPIRAL, circling, orbit_and_masks
 from things import Sunny, bowl, brick, cup, mallet
 
-from vidrec_ros.synthetic import place
+from vidrec_ros.errors import VidrecError
+from vidrec_ros.geometry import Box, transform
+from vidrec_ros.synthetic import can, place
 from vidrec_ros.synthetic.faults import POOR_DEPTH
 from vidrec_ros.teaching.appearance.posed_views import posed_views
 from vidrec_ros.teaching.depth.hollows import hollowed
-from vidrec_ros.teaching.depth.separation import with_depth
+from vidrec_ros.teaching.depth.separation import with_depth, without_neighbours
 from vidrec_ros.teaching.masks.attached import attached_to
 from vidrec_ros.teaching.shape.hull import Grid, widened
 from vidrec_ros.teaching.shape.solid import hull_of, shape_of
@@ -130,3 +132,48 @@ def test_a_part_in_the_tables_colour_shows_that_the_object_goes_on():
     hull, without = rough_hull(masks), with_depths(masks, lambda frame: None)
     assert attached_to(hull, [one.crop.keyframe for one in masks.silhouettes]) is not None
     assert attached_to(hull, [one.crop.keyframe for one in without.silhouettes]) is None
+
+
+@cache
+def side_by_side():
+    """Masks that hold a can and the brick 15 mm from it, with the circled point between the two."""
+    alone = replace(circling(can()), frames=20, depth=POOR_DEPTH)
+    clip = replace(alone, objects=[*alone.objects, place(brick(), 0, (can().size[1] + brick().size[1]) / 2 + 0.015)])
+    circled, masks = orbit_and_masks(clip, only=lambda frame, truths: truths[0].mask | truths[1].mask, count=2)
+    return circled, with_depth(masks, pytest.fail), [placed.pose[:3, 3] for placed in clip.objects]
+
+
+def test_a_neighbour_in_the_masks_is_taken_out_and_is_no_lost_part():
+    circled, masks, (middle, _) = side_by_side()
+    hull, shape = shape_of(without_neighbours(masks, replace(circled, centre=middle)))
+    assert shape.mesh.size == pytest.approx(can().size, abs=0.003)
+    assert attached_to(hull, circled.keyframes) is None
+
+
+def test_a_box_says_which_of_two_neighbours_is_meant():
+    circled, masks, (middle, other) = side_by_side()
+    keyframe = circled.keyframes[-1]
+    boxes = {keyframe: Box.square(keyframe.project(other[None])[0], 200)}
+    _, shape = shape_of(without_neighbours(masks, replace(circled, centre=middle, boxes=boxes)))
+    assert shape.mesh.size == pytest.approx(brick().size, abs=0.003)
+
+
+def test_of_two_neighbours_that_are_circled_alike_none_is_guessed():
+    circled, masks, middles = side_by_side()
+    with pytest.raises(VidrecError, match="several objects stand side by side"):
+        without_neighbours(masks, replace(circled, centre=np.mean(middles, 0)))
+
+
+def test_what_a_link_joins_that_depth_misses_is_one_object():
+    circled, masks = recorded(mallet)
+    middle = circled.centre[0]
+
+    def without_its_middle(one):
+        frame, keyframe = one.crop.keyframe.frame, one.crop.keyframe
+        pixels = np.argwhere(np.ones(frame.depth.shape))[:, ::-1]
+        points = transform(keyframe.fixed_from_camera, frame.lens.rays(pixels) * frame.depth.reshape(-1, 1))
+        missed = (np.abs(points[:, 0] - middle) < 0.015).reshape(frame.depth.shape)
+        return replace(frame, depth=np.where(missed, np.float32("nan"), frame.depth))
+
+    mended = with_depth(with_frames(masks, without_its_middle), pytest.fail)
+    assert without_neighbours(mended, circled) is mended

@@ -29,6 +29,12 @@ def test_a_full_orbit_gives_a_closed_mesh_of_the_true_size(shape):
     assert trimesh.Trimesh(found.mesh.vertices, found.mesh.faces).is_volume
 
 
+def test_a_table_that_seems_too_high_cuts_nothing_off():
+    _, masks = orbit_and_masks(circling(carton()))
+    found = shape_of(replace(masks, table=masks.table + 0.006))[1]
+    assert found.mesh.size == pytest.approx(carton().size, abs=0.003)
+
+
 def test_a_short_arc_says_which_extent_is_not_known():
     _, masks = orbit_and_masks(circling(can(), path=arc((-40, 40), 70)))
     found = shape_of(replace(masks, bounds=widened(masks.bounds, 0.4)))[1]

@@ -19,10 +19,10 @@ def circling(shape, heading_deg=0, path=SPIRAL):
     return Clip([place(shape, heading_deg=heading_deg)], path, 26, size=(480, 360))
 
 
-def orbit_and_masks(clip, mounting_error=None, only=lambda frame, truths: truths[0].mask):
-    """Of the clip's first object. `only` may choose other pixels."""
-    placed = clip.objects[0]
-    corners = transform(placed.pose, np.vstack([solid.hull.corners for solid in placed.shape.solids]))
+def orbit_and_masks(clip, mounting_error=None, only=lambda frame, truths: truths[0].mask, count=1):
+    """Round the clip's first objects. `only` may choose other pixels than the first one's."""
+    solids = [(placed.pose, solid) for placed in clip.objects[:count] for solid in placed.shape.solids]
+    corners = np.vstack([transform(pose, solid.hull.corners) for pose, solid in solids])
     keyframes, silhouettes = [], []
     for frame, truths in clip:
         pose = frame.fixed_from_camera if mounting_error is None else frame.fixed_from_camera @ mounting_error

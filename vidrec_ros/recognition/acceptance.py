@@ -40,7 +40,7 @@ def _contested(found: ObjectPose, frame: Frame) -> Withheld | None:
         return Withheld(Lack.AMBIGUOUS, f"it could also be the {found.second_class}; move the camera")
     if found.alternatives:
         return Withheld(Lack.AMBIGUOUS, "several poses fit this view; look from another side")
-    if found.weak_fit or found.confidence < LEAST_CONFIDENCE:
+    if found.confidence < LEAST_CONFIDENCE:
         return Withheld(Lack.AMBIGUOUS, "no pose fits this view well; look from another side")
     return None
 

@@ -11,7 +11,8 @@ import numpy as np
 from vidrec_ros.features.colours import is_grey, relit, tone_bins, tone_density
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, transform, unit
+from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, about_z, rigid, rotation_from_vector, transform, unit
+from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles
 from vidrec_ros.recognition.refinement.held_out import typical_fit
@@ -22,7 +23,7 @@ VIEWPOINT_WIDTH, RIDGE = 0.25, 0.3
 TOKEN_STEPS = 400  # templates are stored as int8, in steps of one over this
 COARSE_DIMENSIONS = 64
 RAREST = 30.0  # how many times more common in a class than in the image a colour can count for
-SAME_SHAPE = 0.035  # of its longest side
+SAME_SHAPE, REVERSIBLE = 0.035, 0.06  # of its longest side; the same for an underside, which is only guessed
 EXACT_TREE = 4  # FLANN's single k-d tree
 UNPACKED_CLASSES = 12  # so that memory doesn't grow with the model
 
@@ -40,6 +41,14 @@ def coarsened(tokens: Array) -> Array:
 @lru_cache(2)  # the frame that is searched, and the one in which objects are followed
 def _tones_of(frame: Frame) -> Array:
     return tone_density(tone_bins(cv2.resize(frame.image, (96, 72)))) + 1e-5
+
+
+def _gaps(mesh: Mesh, turns: Array, share: float) -> Array:
+    """After each turn, how near this share of its surface is to where it was."""
+    tree = cv2.flann.Index(mesh.vertices, {"algorithm": EXACT_TREE})  # SciPy's takes long to import
+    probes = mesh.vertices[:: 1 + len(mesh.vertices) // 500]
+    squares = [tree.knnSearch(transform(turn, probes).astype(np.float32), 1)[1].ravel() for turn in turns]
+    return np.sqrt(np.quantile(squares, share, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +134,10 @@ class Templates:
         mean = weights @ self.tokens[view]
         return float(weights @ tokens @ mean / (mean @ mean + 0.01))
 
+    def number_of(self, view: View) -> int:
+        """By what it shows, since its class may have been unpacked anew."""
+        return self.nearest(view.pose, view.recording)
+
     def nearest(self, camera_from_object: Pose, recording: int | None = None) -> int:
         closeness = self.directions @ Viewpoint.from_pose(camera_from_object).direction
         return int(np.argmax(closeness if recording is None else closeness + 2 * (self.recordings == recording)))
@@ -136,6 +149,7 @@ class Gallery:
         self.templates = lru_cache(UNPACKED_CLASSES)(self._unpack)
         self.colours, self.silhouettes = cache(self._colours), cache(self._silhouettes)
         self.typical_outline, self.shape_symmetries = cache(self._typical_outline), cache(self._shape_symmetries)
+        self.is_reversible = cache(self._is_reversible)
         self.words = arrays["words"].swapaxes(0, 1).astype(np.float32, order="C")  # the last class is the background
         self.typical_texture = arrays["typical_texture"]  # the correlation that held-out views reach, by class
 
@@ -179,10 +193,17 @@ class Gallery:
         mesh, turns = self.classes[label].mesh, self.templates(label).near_symmetries
         if mesh is None or not len(turns):
             return turns[:0]
-        tree = cv2.flann.Index(mesh.vertices, {"algorithm": EXACT_TREE})  # SciPy's takes long to import
-        probes = mesh.vertices[:: 1 + len(mesh.vertices) // 500]
-        squares = [tree.knnSearch(transform(turn, probes).astype(np.float32), 1)[1].ravel() for turn in turns]
-        return turns[np.sqrt(np.quantile(squares, 0.99, axis=1)) < SAME_SHAPE * mesh.size.max()]
+        return turns[_gaps(mesh, turns, 0.99) < SAME_SHAPE * mesh.size.max()]
+
+    def _is_reversible(self, label: int) -> bool:
+        """Whether it has much the same shape upside down."""
+        if (mesh := self.classes[label].mesh) is None:
+            return False
+        middle = np.append(mesh.centroid[:2], mesh.bounds[:, 2].mean())
+        axes = [about_z(azimuth)[:3, 0] for azimuth in np.radians(np.arange(0, 180, 4))]
+        turns = [rotation_from_vector(np.pi * axis) for axis in axes]
+        gaps = _gaps(mesh, np.array([rigid(turn, middle - turn @ middle) for turn in turns]), 0.9)
+        return bool(gaps.min() < REVERSIBLE * mesh.size.max())
 
     def _colours(self, label: int) -> Array | None:
         """The density of a class's tones in any light. None for a category, or a class that was taught in grey."""

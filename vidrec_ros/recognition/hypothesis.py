@@ -43,6 +43,7 @@ class PoseHypothesis:
     evidence: float = UNWEIGHED  # and that its viewpoint is right too
     fit: Fit | None = None  # where the pose was refined against the view's geometry
     standing: bool = False  # as it was taught, by TF's up
+    lean: float = 0.0  # if it is taken to stand: the tilt that the image alone would prefer
     alternatives: tuple[Pose, ...] = ()  # other poses that fit about as well
     rivals: tuple[Rival, ...] = ()  # all that it has just beaten, by much or by little
     tokens: Array | None = None  # of the crop at its pose

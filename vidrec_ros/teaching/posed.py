@@ -7,7 +7,7 @@ import numpy as np
 from vidrec_ros.geometry import Box, Viewpoint, invert, rigid, transform
 from vidrec_ros.recordings import Recording
 from vidrec_ros.teaching.appearance.posed_views import posed_views
-from vidrec_ros.teaching.depth.separation import with_depth
+from vidrec_ros.teaching.depth.separation import with_depth, without_neighbours
 from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.poses.aim import with_true_aim
 from vidrec_ros.teaching.poses.from_tf import no_object, orbit_of
@@ -26,7 +26,7 @@ def scan_posed(recording: Recording, masker: Masker, choice: int | None, work: W
     work.reached(0.2)
 
     orbit, masks = with_true_aim(orbit, masker(orbit, choice, work))
-    masks = with_depth(masks, recording.warn)
+    masks = without_neighbours(with_depth(masks, recording.warn), orbit)
     work.reached(0.8)
 
     if (carved := shape_of(masks)) is None:

@@ -19,6 +19,7 @@ from vidrec_ros.recognition.refinement.optimiser import Fit, polish, settle
 
 STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, standing is tried as well
 NOT_STANDING = 1.3  # prior log odds against an object that doesn't stand as it was taught
+CLEARLY_BETTER = 1.1  # times the outline
 NEIGHBOURS = 4
 LEAST_SHOWN = 0.5
 PROVEN = 0.8  # a correlation with the view that only the right pose reaches
@@ -45,20 +46,24 @@ def refined(
 ) -> PoseHypothesis:
     up = frame.up if start.standing else None
     view, fit = settle(frame, start.pose, *_views_for(gallery, start), rough, up, rival)
-    standing = _tilt(frame, fit.pose) < STANDING
+    standing = tilt_of(frame, fit.pose) < STANDING
     return weighed(gallery, frame, replace(start, view=view, pose=fit.pose, fit=fit, standing=standing))
 
 
 def fitted_afresh(gallery: Gallery, frame: Frame, start: PoseHypothesis, rival: float = 0.0) -> PoseHypothesis:
     """Shading alone can tilt a plain object's pose, so the pose in which it stands as taught is tried too."""
-    free = refined(gallery, frame, replace(start, standing=False, alternatives=()), True, rival)
+    free = refined(gallery, frame, replace(start, standing=False, lean=0.0, alternatives=()), True, rival)
     nearest = free.pose if free.evidence > 0 else start.pose  # a poor fit may have strayed
-    if frame.up is None or free.presence < FUTILE or _tilt(frame, nearest) > FALLEN:
+    if frame.up is None or free.presence < FUTILE or tilt_of(frame, nearest) > FALLEN:
         return free
     righted = nearest @ rigid(rotation_between(UP, frame.up @ nearest[:3, :3]))
     settled = free.standing and free.evidence > 0
     standing = refined(gallery, frame, replace(free, pose=righted, standing=True), not settled, rival)
-    return standing if settled or standing.evidence > free.evidence else free
+    if not settled and standing.evidence <= free.evidence:
+        return free
+    is_favoured = standing.evidence < free.evidence + NOT_STANDING  # it wins by the prior alone
+    may_lean = is_favoured and free.outline > CLEARLY_BETTER * standing.outline
+    return replace(standing, lean=tilt_of(frame, free.pose)) if may_lean else standing
 
 
 def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: Look | None = None) -> PoseHypothesis:
@@ -71,7 +76,7 @@ def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: 
     return weighed(gallery, frame, replace(hypothesis, appearance=appearance, blandness=blandness, tokens=tokens))
 
 
-def _tilt(frame: Frame, pose: Pose) -> float:
+def tilt_of(frame: Frame, pose: Pose) -> float:
     """Of the object's z axis from TF's up; without TF, a half turn."""
     return math.pi if frame.up is None else math.acos(np.clip(frame.up @ pose[:3, 2], -1, 1))
 

@@ -70,7 +70,7 @@ def _turned(gallery: Gallery, best: PoseHypothesis, turns: Array) -> list[PoseHy
 def _likeness(gallery: Gallery, look: Look, hypotheses: list[PoseHypothesis]) -> Array:
     """Of the look's tokens to each one's view, as a share of the first one's."""
     templates = gallery.templates(hypotheses[0].label)
-    views = [templates.views.index(one.view) for one in hypotheses]
+    views = [templates.number_of(one.view) for one in hypotheses]
     scores = np.sum(templates.whole[views] * [look.through(one.virtual).ravel() for one in hypotheses], 1)
     return scores / max(scores[0], 0.05)
 

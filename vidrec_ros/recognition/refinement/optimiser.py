@@ -62,9 +62,13 @@ class Surface:
     def depth(self) -> DepthModality:
         return DepthModality(self._view)
 
+    def warped(self, frame: Frame, pose: Pose) -> Array:
+        """The image as the view would show it, if the object has this pose."""
+        return self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
+
     def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
         """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
-        image = self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
+        image = self.warped(frame, pose)
         seen = transform(pose, self._points)
         shown = self._visibility.of(image)
         has_depth = frame.depth is not None and frame.camera is not None and self._is_metric

@@ -18,7 +18,7 @@ from vidrec_ros.recognition.tracks.distance import Factor, Range
 VOUCHING_NS = 500_000_000  # for which a measurement vouches for a distance. It speaks against one until the next.
 HOLLOW, OTHER_MEMBER = 0.4, 0.15  # shares of the radius by which the surface may be elsewhere
 PLANAR = 0.85  # the share of the cells that a picture has on one plane
-RELIEF = 0.012  # metres, beyond what a taught shape may have in error
+LEAST_RELIEF = 0.012  # metres, beyond what a taught shape may have in error
 
 
 class DepthCheck:
@@ -69,7 +69,7 @@ def _is_picture(hypothesis: PoseHypothesis, frame: Frame, modality: DepthModalit
     if _unevenness(rays[inner], depths[inner]) > tolerance:
         return False
     scale = distance / _ranked(seen[inner, 2], 0.5)
-    if _unevenness(rays[inner], scale * seen[inner, 2]) > RELIEF + tolerance:
+    if _unevenness(rays[inner], scale * seen[inner, 2]) > LEAST_RELIEF + tolerance:
         return True
     beside = (hypothesis.view.coverage(DEPTH_SIZE) == 0) & (depths > 0)
     if beside.sum() < FEWEST:

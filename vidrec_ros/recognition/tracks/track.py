@@ -17,6 +17,7 @@ from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
 from vidrec_ros.recognition.tracks.evidence_window import EvidenceWindow
+from vidrec_ros.recognition.tracks.misfits import Misfits
 from vidrec_ros.recognition.tracks.motion import Moment, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import PoseEstimate, Scene
 from vidrec_ros.recognition.tracks.uncertainty import Grounds
@@ -28,7 +29,6 @@ LIKELY = 0.8  # the confidence below which a viewpoint is ambiguous
 NEGLIGIBLE = 0.01
 SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = (math.radians(30), math.radians(60))  # from the nearest taught view; the same, where its print fits
-PRINTED, MISFIT = 0.6, 0.5  # the typical texture of a class with a print; the share of it that must be there
 WEAK, FAR_APART_NS = 0.65, 90_000_000  # a share of the typical texture; between frames
 
 
@@ -45,7 +45,7 @@ class ObjectTrack:
         self._gallery, self._scene = gallery, scene
         self._looks = EvidenceWindow(scene.window, gallery.classes)
         self._evidence: deque[float] = deque(maxlen=scene.window)
-        self._textures: deque[float] = deque(maxlen=scene.window)
+        self._misfits = Misfits(gallery, scene.window)
         self._estimate = PoseEstimate(gallery.classes, hypothesis.label, scene)
         self._close: list[Rival] = []
         self._leads: list[float] = []  # over each rival
@@ -141,14 +141,7 @@ class ObjectTrack:
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
         found = replace(found, alternatives=alternatives, weak_fit=confidence < LIKELY)
         found = self._estimate.completed(found, hypothesis, frame)
-        return replace(found, contradiction=found.contradiction or self._print_misfit())
-
-    def _print_misfit(self) -> str:
-        """Turned over, or as a look-alike, an object may have the taught outline and colours, but not its print."""
-        typical = self._gallery.typical_texture[self.hypothesis.label]
-        if self.hypothesis.fit is None or typical < PRINTED or fmean(self._textures) > MISFIT * typical:
-            return ""
-        return "its print does not fit this pose; it may be turned over, blurred, or another object"
+        return replace(found, contradiction=found.contradiction or self._misfits.objection(hypothesis, frame))
 
     def _weigh(self, frame: Frame) -> float:
         hypothesis = self.hypothesis
@@ -210,23 +203,24 @@ class ObjectTrack:
         self._looks.rebase(self.hypothesis.pose, leader.pose)
         self._estimate = self._estimate.changed(self.hypothesis, leader)
         self._evidence.clear()
-        self._textures.clear()
+        self._misfits.clear()
 
     def _hide(self) -> None:
         self.state = State.HIDDEN
         self._estimate.distrust()
         self._looks.clear()
         self._evidence.clear()
-        self._textures.clear()
+        self._misfits.clear()
 
     def _note_look(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         self.looked_ns, self._looked_evidence = frame.stamp_ns, hypothesis.evidence
+        self._misfits.look_closely(hypothesis, frame)
         self._observe(hypothesis, frame)
 
     def _observe(self, hypothesis: PoseHypothesis, frame: Frame) -> None:
         self.hypothesis, self.seen_ns = hypothesis, frame.stamp_ns
         self._evidence.append(hypothesis.evidence)
-        self._textures.append(hypothesis.texture)
+        self._misfits.add(hypothesis)
         self._estimate.add(hypothesis, frame)
 
         standings = self._standings(frame)

@@ -54,6 +54,12 @@ class DepthMap:
         """In metres."""
         return TOLERANCE * float(np.nanmedian(self.depth))
 
+    @property
+    def edges(self) -> Array:
+        """Where the depth jumps, and readings may fly between the two sides."""
+        steps = cv2.morphologyEx(np.nan_to_num(self.depth), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        return steps > CLEARLY * self.tolerance
+
     def along_rays(self, points: Array) -> tuple[Array, Array]:
         """The depth that is measured toward each of (N, 3) points, and their own."""
         cells, expected = self.crop.cells(points, SIZE)

@@ -1,4 +1,4 @@
-"""Tell the object from the table, and from what stands in front of it."""
+"""Tell the object from the table, and from what stands in front of it or beside it."""
 
 from __future__ import annotations
 
@@ -9,13 +9,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.features.colours import COARSE
+from vidrec_ros.geometry import Array
 from vidrec_ros.teaching.crops import Silhouette
 from vidrec_ros.teaching.depth.bias import true_scale
 from vidrec_ros.teaching.depth.maps import SIZE, DepthMap, maps_of
+from vidrec_ros.teaching.depth.neighbours import bodies_in, without
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.masks.shadows import may_be_shadow
 from vidrec_ros.teaching.morphology import grown, opened, resized, shrink
+from vidrec_ros.teaching.poses.from_tf import Orbit
 from vidrec_ros.teaching.shape.hull import Grid, Hull, widened
 from vidrec_ros.teaching.shape.solid import hull_of
 
@@ -23,13 +27,14 @@ MIN_VIEWS = 5
 VOXELS = 48**3
 MIN_ON_HULL = 0.9  # the share of the readings in a mask
 THIN = 3  # pixels of the frame: half the width of a part that may take the depth behind it
+CLEARLY_NEARER = 0.6  # of the next one's distance
 MIN_KEPT = 0.9  # of a hull's height and of the readings on it, once the table is out of its masks
 
 
 def with_depth(masks: Masks, warn: Callable[[str], None]) -> Masks:
     """Mended by depth, which the silhouettes then carry. Unchanged if there is none, or it does not fit them."""
     measured = {one: found for one in masks.silhouettes if (found := DepthMap.of(one.crop))}
-    if not measured or (hull := hull_of(masks, Grid.over(widened(masks.bounds, 0.06), VOXELS))) is None:
+    if not measured or (hull := _rough_hull(masks)) is None:
         return masks
     if len(measured) < MIN_VIEWS:
         warn(f"its depth is not used: fewer than {MIN_VIEWS} of the views that give the shape have any")
@@ -43,6 +48,31 @@ def with_depth(masks: Masks, warn: Callable[[str], None]) -> Masks:
         warn("its depth is not used: it does not fit TF and the outlines; check its alignment, stamps and noise")
         return masks
     return _separated(replace(masks, silhouettes=silhouettes, depth_scale=scale), hull)
+
+
+def without_neighbours(masks: Masks, orbit: Orbit) -> Masks:
+    """If the masks hold several things that depth shows apart, only the one that is meant."""
+    if masks.depth_scale is None or masks.table is None or (hull := _rough_hull(masks)) is None:
+        return masks
+    if len(bodies := bodies_in(hull, masks.silhouettes, masks.table)) < 2:
+        return masks
+    meant, *others = sorted(bodies, key=lambda body: _miss(body, orbit))
+    if _miss(meant, orbit) > CLEARLY_NEARER * _miss(others[0], orbit):
+        raise VidrecError(f"{orbit.path}: several objects stand side by side; give a box round one in a label file")
+    own, silhouettes = without(np.vstack(others), meant, hull, masks.silhouettes)
+    return replace(masks, silhouettes=silhouettes, bounds=own.bounds.clip(min=masks.bounds[0]))
+
+
+def _miss(body: Array, orbit: Orbit) -> float:
+    """How far its middle is from those of the user's boxes, or else from the circled point."""
+    middle = (body.min(0) + body.max(0)) / 2
+    if orbit.boxes:
+        return sum(math.dist(keyframe.project(middle[None])[0], box.centre) for keyframe, box in orbit.boxes.items())
+    return math.dist(middle[:2], orbit.centre[:2])
+
+
+def _rough_hull(masks: Masks) -> Hull | None:
+    return hull_of(masks, Grid.over(widened(masks.bounds, 0.06), VOXELS))
 
 
 def _separated(masks: Masks, hull: Hull) -> Masks:

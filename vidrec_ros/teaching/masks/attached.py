@@ -18,12 +18,14 @@ from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
 from vidrec_ros.teaching.depth import maps
+from vidrec_ros.teaching.depth.neighbours import belongs_to, bodies_in
 from vidrec_ros.teaching.masks.growing import Candidate
+from vidrec_ros.teaching.masks.plan import Plan
 from vidrec_ros.teaching.masks.shadows import may_be_shadow
 from vidrec_ros.teaching.morphology import grown, opened, resized
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
-from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
+from vidrec_ros.virtual_camera import cell_centres
 
 VIEWS, DISSENT = 16, 3
 WIDEN, REACH = 2.2, 0.7  # of the crops; of the hull's longest side, by which the whole may be larger
@@ -37,37 +39,15 @@ RAISED = 0.06  # of the diameter. Carving leaves a low mound on whatever stains 
 TOUCHING, BEYOND = 0.08, 0.15  # of the diameter: where a part must begin, and how far it must reach
 
 
-class Floor:
-    """The level on which a hull stands, from above. Places on it are complex, and within the unit circle if near."""
-
-    def __init__(self, hull: Hull, keyframes: Sequence[Keyframe]) -> None:
-        self._centre, self._reach = np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2]), NEAR * hull.diameter
-        points = self._centre + np.pad(cell_centres(PLAN // MAP_STEP) * self._reach, ((0, 0), (0, 1)))
-        self._picture = np.median([sample(one.frame, one.project(points), PLAN) for one in keyframes], 0)
-
-    @property
-    def height(self) -> float:
-        return float(self._centre[2])
-
-    def places(self, crop: PosedCrop) -> Array:
-        """Where each pixel's ray lands; far off if it only grazes."""
-        eye, rays = crop.keyframe.eye - self._centre, crop.rays(cell_centres(SIZE))
-        landing = (eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)) @ (1, 1j) / self._reach
-        return np.where(rays[:, 2] < -GRAZING, landing, 2).reshape(SIZE, SIZE)
-
-    def explains(self, image: Array, places: Array) -> Array:
-        """The pixels that show what most views show there."""
-        columns, rows = (((axis + 1) * PLAN / 2 - 0.5).astype(np.float32) for axis in (places.real, places.imag))
-        return np.abs(cv2.remap(self._picture, columns, rows, cv2.INTER_LINEAR) - image).max(2) < SAME_COLOUR
-
-
 def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
     """The part that goes on beyond it, with the silhouettes of the whole. None if it ends where it should."""
     directions = unit(np.array([keyframe.eye for keyframe in keyframes]) - hull.bounds.mean(0))
     crops = [keyframes[n].crop_around(hull.sparse, WIDEN) for n in spread_out(directions, VIEWS, 0)]
     outlines = [hull.outline(crop, SIZE) for crop in crops]
-    floor = Floor(hull, [crop.keyframe for crop in crops])
-    silhouettes = [_standing(crop, outline, floor) for crop, outline in zip(crops, outlines, strict=True)]
+    floor = Plan(np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2]), NEAR * hull.diameter, PLAN)
+    picture = floor.picture([crop.keyframe for crop in crops])
+    standing = [_standing(crop, outline, floor, picture) for crop, outline in zip(crops, outlines, strict=True)]
+    silhouettes = list(map(_joined, standing, outlines))
     bounds = widened(hull.bounds, REACH)
     bounds[0, 2] = hull.bounds[0, 2]  # what is beneath it carries it
     if (whole := carve(silhouettes, Grid.over(bounds, VOXELS), DISSENT)) is None:
@@ -78,33 +58,49 @@ def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
     beside = np.sum([crop.read(addition, points) for crop, addition in zip(crops, additions, strict=True)], 0)
     is_raised = points[:, 2] > hull.bounds[0, 2] + RAISED * hull.diameter
     part = points[is_raised & (beside > np.maximum(BESIDE * judged, DISSENT + 1))]
+    part = _but_for_neighbours(part, hull, whole, standing)
     distances = KDTree(hull.sparse).query(part)[0] / hull.diameter
     if not len(part) or distances.min() > TOUCHING or distances.max() < BEYOND:
         return None
     return Candidate(silhouettes, part, 1.0)
 
 
-def _standing(crop: PosedCrop, outline: Array, floor: Floor) -> Silhouette:
-    """The outline, and what joins it that is neither table, nor a mark on the table, nor shadow."""
-    image, places = crop.virtual.crop(crop.keyframe.frame, SIZE), floor.places(crop)
-    hidden = crop.unseen(SIZE) | ~((np.abs(places) < 1) | outline)  # against the room, colours tell nothing
+def _but_for_neighbours(part: Array, hull: Hull, whole: Hull, standing: Sequence[Silhouette]) -> Array:
+    """Less the points that depth shows to stand apart from the hull."""
+    if not len(part) or len(bodies := bodies_in(whole, standing, hull.bounds[0, 2])) < 2:
+        return part
+    own, *others = sorted(bodies, key=lambda body: np.count_nonzero(hull.at(body) > -hull.grid.step), reverse=True)
+    return part[belongs_to(own, np.vstack(others), part)]
+
+
+def _standing(crop: PosedCrop, outline: Array, floor: Plan, picture: Array) -> Silhouette:
+    """The outline, and whatever else is neither table, nor a mark on the table, nor shadow."""
+    image, rays = crop.virtual.crop(crop.keyframe.frame, SIZE), crop.rays(cell_centres(SIZE))
+    places = floor.landing(crop.keyframe.eye, rays).reshape(SIZE, SIZE, 2)
+    on_floor = (np.linalg.norm(places, axis=2) < 1) & (rays[:, 2] < -GRAZING).reshape(SIZE, SIZE)
+    hidden = crop.unseen(SIZE) | ~(on_floor | outline)  # against the room, colours tell nothing
     bins, ground = COARSE.bins(image), ~grown(outline, 2) & ~hidden
     if not ground.any():
         return Silhouette(crop, outline & ~hidden, hidden)
-    is_table = _table_colours(bins[ground], np.angle(places[ground]))
+    is_table = _table_colours(bins[ground], np.angle(places[ground] @ (1, 1j)))
     is_table |= may_be_shadow(image[ground & is_table[bins]][::4])
-    looks_flat = is_table[bins] | floor.explains(image, places)
-    foreign = opened(~looks_flat | _above_table(crop, ground, floor) | outline, 1) & ~hidden
-    joined = ndimage.binary_propagation(outline, mask=grown(foreign, 1))
-    return Silhouette(crop, (outline & ~hidden) | (foreign & joined), hidden)
-
-
-def _above_table(crop: PosedCrop, ground: Array, floor: Floor) -> Array:
-    """What depth shows above the table, whatever its colour."""
+    is_mark = np.abs(cv2.remap(picture, floor.pixels(places), None, cv2.INTER_LINEAR) - image).max(2) < SAME_COLOUR
     measured = maps.DepthMap.of(crop)
+    foreign = opened(~(is_table[bins] | is_mark) | _above_table(measured, ground, floor) | outline, 1)
+    return Silhouette(crop, (outline | foreign) & ~hidden, hidden, measured.depth if measured else None)
+
+
+def _joined(standing: Silhouette, outline: Array) -> Silhouette:
+    """Only what joins the outline."""
+    joined = ndimage.binary_propagation(outline, mask=grown(standing.mask, 1))
+    return Silhouette(standing.crop, standing.mask & joined, standing.hidden)
+
+
+def _above_table(measured: maps.DepthMap | None, ground: Array, floor: Plan) -> Array:
+    """What depth shows above the table, whatever its colour."""
     if measured is None or (table := measured.table(resized(ground, maps.SIZE))) is None:
         return np.zeros_like(ground)
-    return resized(measured.above(max(table, floor.height)), SIZE)
+    return resized(measured.above(max(table, floor.centre[2])), SIZE)
 
 
 def _table_colours(bins: Array, bearings: Array) -> Array:

@@ -17,11 +17,12 @@ from scipy import ndimage
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.teaching.crops import SIZE, PosedCrop, Silhouette
+from vidrec_ros.teaching.masks.plan import Plan
 from vidrec_ros.teaching.morphology import depth_inside, grown, opened
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve
 from vidrec_ros.teaching.shape.table import grain_agreement
 from vidrec_ros.teaching.work import Work
-from vidrec_ros.virtual_camera import MAP_STEP, cell_centres, sample
+from vidrec_ros.virtual_camera import MAP_STEP, cell_centres
 
 PLAN = 160  # pixels along the side of the view from above
 STEEPEST, HIGHEST = 2.5, 0.35  # of a mound: its slope, and its share of the whole height
@@ -64,8 +65,7 @@ def _share_coloured(colour: Array, hull: Hull, silhouettes: Sequence[Silhouette]
 class Ground:
     """The table beneath a hull, from above."""
 
-    centre: Array
-    reach: float  # half its side
+    plan: Plan
     picture: Array  # (PLAN, PLAN, 3)
     footprint: Array  # of the hull
     bare: Array  # the part of the footprint that is nothing but table
@@ -75,12 +75,11 @@ class Ground:
     def beneath(cls, hull: Hull, height: float, silhouettes: Sequence[Silhouette]) -> Ground:
         keyframes = [one.crop.keyframe for one in silhouettes]
         centre, reach = np.append(hull.bounds.mean(0)[:2], height), 0.7 * float(np.ptp(hull.bounds, axis=0)[:2].max())
-        places, pixel = cell_centres(PLAN // MAP_STEP) * reach + centre[:2], 2 * reach / PLAN
-        points = np.column_stack([places, np.full(len(places), height)])
+        plan, pixel = Plan(centre, reach, PLAN), 2 * reach / PLAN
         rises = np.sort(unit(np.array([keyframe.eye for keyframe in keyframes]) - centre)[:, 2])
         # Steep views, since in the others the object hides much of the table.
         steep = sorted(keyframes, key=lambda keyframe: -unit(keyframe.eye - centre)[2])[:12]
-        picture = np.median([sample(one.frame, one.project(points), PLAN) for one in steep], 0).astype(np.uint8)
+        picture = plan.picture(steep).astype(np.uint8)
 
         tops = np.full((PLAN, PLAN), -1, np.float32)
         column, row = ((hull.points - centre)[:, :2] / pixel + PLAN / 2).astype(int).clip(0, PLAN - 1).T
@@ -99,7 +98,7 @@ class Ground:
         like_table &= table > 20 / max(1, len(beside))
         # A flat metal part has a grain too, but the views agree on it a little higher up.
         level, *raised = (
-            cv2.blur(grain_agreement(keyframes, places, height + voxels * hull.grid.step, PLAN), (5, 5))
+            cv2.blur(grain_agreement(keyframes, plan.points[:, :2], height + voxels * hull.grid.step, PLAN), (5, 5))
             for voxels in (0, 1.5, 3)
         )
         on_table = level > np.max(raised, 0)
@@ -112,7 +111,7 @@ class Ground:
             bare = ndimage.binary_propagation(bare, mask=bare | (footprint & alike & sloping & on_table))
             bare = grown(bare, 2) & ~own
         above_own = opened(own, 2)[row, column]
-        return cls(centre, reach, picture, footprint, bare, hull.points[above_own])
+        return cls(plan, picture, footprint, bare, hull.points[above_own])
 
     @property
     def bare_share(self) -> float:
@@ -121,10 +120,8 @@ class Ground:
     def cleared(self, silhouette: Silhouette, shade: Array | None) -> Silhouette:
         """Without the pixels that show the bare table. A `shade` that the object lacks is followed in beneath it."""
         crop, cells = silhouette.crop, SIZE // MAP_STEP
-        rays, eye = crop.rays(cell_centres(cells)), crop.keyframe.eye - self.centre
-        landing = eye[:2] - eye[2] * rays[:, :2] / np.minimum(rays[:, 2:], -1e-3)
-        places = ((landing / self.reach + 1) * PLAN / 2 - 0.5).astype(np.float32).reshape(cells, cells, 2)
-        places = cv2.resize(places, (SIZE, SIZE))
+        landing = self.plan.landing(crop.keyframe.eye, crop.rays(cell_centres(cells)))
+        places = cv2.resize(self.plan.pixels(landing).reshape(cells, cells, 2), (SIZE, SIZE))
         bare = cv2.remap(self.bare.view(np.uint8), places, None, cv2.INTER_NEAREST) > 0
         expected = cv2.remap(self.picture, places, None, cv2.INTER_LINEAR)
         same = cv2.absdiff(cv2.blur(expected, (3, 3)), cv2.blur(crop.image, (3, 3))).max(2) < SAME_COLOUR

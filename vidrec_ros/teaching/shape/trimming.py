@@ -91,7 +91,11 @@ def trim(
 
     # An object on a stand is nowhere near the table.
     stands = table is not None and table > hull.bounds[0, 2] - WORTH_CUTTING * hull.diameter
-    cut(-UP, -table if table is not None and stands else float(touches.reach(-UP[None], BASE_WITNESSES)[0]))
+    base = float(touches.reach(-UP[None], BASE_WITNESSES)[0])
+    if table is not None and stands:
+        # The grain may be that of a mat beside it. If most views need the object to reach lower, it does.
+        base = max(-table, float(touches.reach(-UP[None], 0.5)[0]))
+    cut(-UP, base)
     for number in range(cuts):
         normal = _widest_gap(gaps) if number else UP
         gap, reach = float(gaps(normal[None])[0]), float(touches.likely_reach(normal[None])[0])
