@@ -18,7 +18,7 @@ from vidrec_ros.recognition.tracks.misfits import Misfits
 from vidrec_ros.synthetic import Clip, Placed, arc, can, place
 
 ORANGE, BLUE, BLACK, TABLE = (20, 90, 230), (220, 60, 30), (30, 30, 30), (120, 125, 130)
-LIME = (40, 230, 160)
+LIME = (40, 230, 130)
 BODY, TIP, OVER_TIP = np.s_[20:108, 40:88], np.s_[20:36, 40:88], np.s_[:36, 10:88]
 
 

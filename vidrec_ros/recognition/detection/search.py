@@ -24,7 +24,7 @@ PROPOSALS = 12
 FIRST, LATER = 4, 2
 MAX_TRIES = 40
 BORDERLINE = 1.0  # log odds, to either side of an even chance
-GLANCE = 0.5  # what a miss counts for in a video, if it needed no fit
+GLANCE = 0.5  # what a miss counts for, if it needed no fit
 SAME_PLACE = 0.8  # overlap of boxes
 WARM = 0.15  # the heat without which no neighbour is looked for
 FAINT = 0.3  # the appearance that an object keeps at any roll
@@ -152,7 +152,7 @@ class Search:
             if added:
                 spots = untried()
             elif not spot.part:
-                misses_left -= 1 if self._alone or hypothesis.cues else GLANCE
+                misses_left -= 1 if hypothesis.cues else GLANCE
             if spot.done and spot.may_be_a_row:
                 spots[:0] = (Spot(end, part=True) for end in ends_of(heat, frame, spot.proposal))
         self._spots = tried + spots

@@ -17,6 +17,7 @@ from vidrec_ros.recognition.refinement.visibility import CASTS, Shown, cells_of
 SIDE = 64  # cells
 HUES, DULL = 12, 12  # sectors of the colour circle; the number for what has no clear hue
 VIVID = 0.3  # the length of opponent colours
+GROWTH = 2  # times as many cells, from which a hue counts as new
 TRACE = 0.25  # the share of a colour that may be left of it, or lie beyond the outline
 
 
@@ -27,11 +28,11 @@ def recoloured_share(taught: Array, seen: Array, mask: Array, shown: Shown) -> f
     light = np.array([shown.warmth, shown.tint]) @ CASTS
     old, new = _hues(taught, np.zeros(3)), _hues(seen, light)
     is_lost = _counts(new[near]) < TRACE * _counts(old[inside])
-    is_foreign = _counts(old[inside]) < TRACE * _counts(new[near])
+    is_new = _counts(new[near]) > GROWTH * _counts(old[inside])
     replaced = inside & is_lost[old]
 
     cells = 0
-    for hue in np.flatnonzero(is_foreign):
+    for hue in np.flatnonzero(is_new):
         alike = (new != DULL) & ((new - hue + 1) % HUES <= 2)
         count, patches = cv2.connectedComponents(alike.view(np.uint8))
         beyond, whole = (np.bincount(patches[where], minlength=count) for where in (alike & ~near, alike))
