@@ -117,7 +117,7 @@ def _by_appearance(
     label, templates, taught, looks = found.label, found.templates, gallery.classes[found.label], [found]
     if taught.instances > 1 and (hint or found.appearance > HOPELESS[1]):
         own_frame = framed(frame, found.virtual, templates.views[found.best].mask)
-        looks = [in_place(gallery, frame, virtual, label) for virtual in (own_frame or found.virtual, hint) if virtual]
+        looks = [in_place(gallery, frame, virtual, label) for virtual in (own_frame, found.virtual, hint) if virtual]
     elif old is None and templates.have_angles and found.appearance > HOPELESS[1]:
         # The pixels frame it more exactly than the tokens do, and a crop that is a little off looks like another view.
         aligned = templates.views[found.best].virtual_at(_aligned(frame, found).pose)
