@@ -63,11 +63,11 @@ def pixels_in(encoding, bgr):
     return pixels.round().astype("<u2") * 257 if encoding.endswith("16") else pixels.round().astype(np.uint8)
 
 
-def video_packets(images, encoder="libx264", b_frames=0):
+def video_packets(images, encoder="libx264", b_frames=0, options=""):
     """The number of each packet's image, and its bytes, as they leave the encoder. Every sixth is a keyframe."""
     codec = av.CodecContext.create(encoder, "w")
     (codec.height, codec.width), codec.pix_fmt, codec.time_base = images[0].shape[:2], "yuv420p", Fraction(1, 25)
-    own = f"keyint=6:min-keyint=6:scenecut=0:open-gop=0:b-adapt=0:bframes={b_frames}:repeat-headers=1"
+    own = f"keyint=6:min-keyint=6:scenecut=0:open-gop=0:b-adapt=0:bframes={b_frames}:repeat-headers=1{options}"
     quiet = ":log-level=none" if encoder == "libx265" else ""
     codec.options = {"crf": "12", "preset": "ultrafast", f"{encoder.removeprefix('lib')}-params": own + quiet}
     frames = [av.VideoFrame.from_ndarray(image, "bgr24") for image in images]

@@ -90,6 +90,23 @@ def test_video_is_tracked(shared_rig, tracker, carton_clip, topic, kind, encoder
     assert (found.image_width, found.header.frame_id) == (320, "optical")
 
 
+def test_video_that_loses_packets_gives_no_tracks_until_its_keyframes_and_says_so(shared_rig, tracker, carton_clip):
+    packets = video_packets([carton_clip.render(index)[0].image for index in range(6)])
+    del packets[2]
+    publisher = shared_rig.node.create_publisher(CompressedImage, "video/compressed", 20)
+    tracks, sent = shared_rig.listen(FeatureTracks, "feature_tracks"), {}
+
+    def send():
+        index, data = packets[len(sent) % 5]
+        sent[stamp := time.time_ns()] = index
+        publisher.publish(CompressedImage(header=header_at(stamp, "optical"), format="h264", data=array("B", data)))
+
+    shared_rig.says("tracker", "frames were skipped: the video gives no picture until its next keyframe", send)
+    shared_rig.until(lambda: len(tracks) > 5, send)
+    shared_rig.node.destroy_publisher(publisher)
+    assert {sent[stamp_of(it)] for it in tracks if stamp_of(it) in sent} == {0, 1}
+
+
 def graspable(answer):
     return any(found.graspable for found in answer.objects)
 

@@ -18,6 +18,7 @@ from vidrec_ros.recordings import open_recording
 from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.recordings.streams import ImageStream
 from vidrec_ros.settings import SourceSettings
+from vidrec_ros.tf.buffer import stamp_of
 
 make = Messages()
 PICTURES = [picture(index) for index in range(14)]
@@ -68,6 +69,46 @@ def test_a_bag_that_starts_between_keyframes_waits_for_the_next(encoder, b_frame
     recording = open_recording(video_bag(tmp_path, "ffmpeg", encoder, video_packets(PICTURES, encoder, b_frames)[2:]))
     assert shown(list(recording.frames())) == list(range(6, 14))
     assert "skipped 4 bad frame(s); in frame 0, the video gives no picture until its next key" in recording.warnings[0]
+
+
+def sliding(count):
+    """A texture that moves, so that each picture needs the one before."""
+    texture = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (48, 200, 3), np.uint8), (0, 0), 1.5)
+    return [np.ascontiguousarray(texture[:, 2 * index : 2 * index + 64]) for index in range(count)]
+
+
+def decoded(packets, form):
+    """The pictures by number, and how many messages gave none."""
+    stream = ImageStream()
+    messages = [make.video("ffmpeg", form, data, index * PERIOD_NS) for index, data in packets]
+    pictures = [picture for message in messages for picture in stream.unpack(message)] + stream.flush()
+    return {stamp_of(it) // PERIOD_NS: stream.decode(it) for it in pictures}, stream.count_skipped()
+
+
+@pytest.mark.parametrize("b_frames", [0, 2])
+@pytest.mark.parametrize("encoder", ["libx264", "libx265"])
+def test_whichever_packet_is_lost_no_picture_is_smeared_or_misstamped(encoder, b_frames):
+    packets = video_packets(sliding(18), encoder, b_frames)
+    whole, _ = decoded(packets, encoder)
+    for lost in range(1, 12):
+        pictures, skipped = decoded(packets[:lost] + packets[lost + 1 :], encoder)
+        assert [index for index, image in pictures.items() if difference(image, whole[index])] == [], lost
+        assert {0, *range(12, 18)} <= pictures.keys()
+        assert skipped == 17 - len(pictures)
+
+
+@pytest.mark.parametrize("options", ["", ":cqm4=" + ",".join(map(str, range(8, 24))) + ":8x8dct=1", ":slices=2"])
+@pytest.mark.parametrize("count", [1, 16], ids=["one", "a whole cycle of frame numbers"])
+def test_h264_with_rare_keyframes_is_whole_up_to_a_loss_and_from_the_next_keyframe(count, options):
+    packets = video_packets(sliding(50), options=f":keyint=45:min-keyint=45{options}")
+    assert list(decoded(packets[:20] + packets[20 + count :], "h264")[0]) == [*range(20), *range(45, 50)]
+
+
+def test_a_bag_that_lost_a_packet_says_so(tmp_path):
+    recording = open_recording(video_bag(tmp_path, "ffmpeg", "h264", PACKETS[:2] + PACKETS[3:]))
+    assert shown(list(recording.frames())) == [0, 1, *range(6, 14)]
+    assert "skipped 3 bad frame(s)" in recording.warnings[0]
+    assert "check that no message is lost" in recording.warnings[0]
 
 
 @pytest.mark.parametrize("kind", ["ffmpeg", "foxglove"])

@@ -136,14 +136,7 @@ class CameraNode(LifecycleNode):
         if self.inputs:
             for source in self.inputs.values():
                 source.connect()
-            if self.inputs["image"].silent:
-                self.health.report("image", f"no images: {self.inputs['image'].why_silent()}")
-            elif self._stream.stalled:
-                self.health.report("image", f"no images: {NO_PICTURE}")
-            if lost := self.inputs["image"].count_lost():
-                self.health.counts["frames lost"] += lost
-                advice = "give the camera's driver config/fastdds_large_images.xml, or use compressed images"
-                self.health.report("lost", f"frames lost on their way here; {advice}")
+            self._check_images()
         else:
             self.health.summary = "not active"
         if self.failure:
@@ -153,6 +146,20 @@ class CameraNode(LifecycleNode):
             self.health.counts["frames dropped"] += dropped
             self.health.report("dropped", "frames dropped: they come faster than they can be processed")
         self.health.publish()
+
+    def _check_images(self) -> None:
+        images = self.inputs["image"]
+        if images.silent:
+            self.health.report("image", f"no images: {images.why_silent()}")
+        elif self._stream.stalled:
+            self.health.report("image", f"no images: {NO_PICTURE}")
+        if lost := images.count_lost():
+            self.health.counts["frames lost"] += lost
+            advice = "give the camera's driver config/fastdds_large_images.xml, or use compressed images"
+            self.health.report("lost", f"frames lost on their way here; {advice}")
+        if skipped := self._stream.count_skipped():
+            self.health.counts["frames refused"] += skipped
+            self.health.report("video", f"frames were skipped: {NO_PICTURE}")
 
     def close_inputs(self) -> None:
         while self.inputs:

@@ -18,9 +18,10 @@ from vidrec_ros.recordings.bag_depth import BagDepth
 from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
-from vidrec_ros.recordings.streams import IMAGE_KINDS, NO_PICTURE, ImageStream, Picture, pixels_of
+from vidrec_ros.recordings.streams import IMAGE_KINDS, NO_PICTURE, ImageStream, pixels_of
 from vidrec_ros.recordings.timing import TfArrivals, Timing
 from vidrec_ros.recordings.topics import INFO_KIND, Topic, choose_image_topic, choose_info_topic
+from vidrec_ros.recordings.video_packets import Picture
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import TransformBuffer, TransformError, stamp_of
 
