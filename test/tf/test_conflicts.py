@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from vidrec_ros import SourceSettings, VidrecError, open_recording
 from vidrec_ros.geometry import about_z, quaternion_of, rigid
+from vidrec_ros.teaching.poses.from_tf import is_posed
 from vidrec_ros.tf.buffer import TransformBuffer
 from vidrec_ros.tf.errors import TransformConflict, TransformPending
 
@@ -107,6 +108,47 @@ def test_a_frame_that_changes_its_parent_and_back_keeps_its_history():
     assert tree(*links, history_s=1).parents("part") == ["base"]
 
 
+def heard(*publishers):
+    """Each is a pose for each second, a rate and the delay of its stamps. They publish one link for 4 s."""
+    samples = [(at_s, delay, pose(at_s)) for pose, rate, delay in publishers for at_s in np.arange(0, 4, 1 / rate)]
+    buffer = TransformBuffer()
+    for at_s, delay, pose in sorted(samples, key=lambda sample: sample[0]):
+        buffer.add("base", "tool", round((at_s + delay) * 1e9), [*pose[:3, 3], *quaternion_of(pose)])
+    return buffer
+
+
+def swinging(seconds):
+    return about_z(np.sin(2 * seconds))
+
+
+@pytest.mark.parametrize(
+    ("rate", "rival_rate", "delay"), [(100, 100, 0), (100, 100, 1e-5), (100, 30, 0.004), (20, 20, 0.025), (50, 1, 0.31)]
+)
+@pytest.mark.parametrize(
+    "rival", [lambda s: swinging(s) @ about_z(0.1), lambda s: at(0.03) @ swinging(s), lambda s: about_z(0.5)]
+)
+def test_two_publishers_of_one_link_on_one_topic_are_named(rival, rate, rival_rate, delay):
+    buffer = heard((swinging, rate, 0), (rival, rival_rate, delay))
+    for tick in range(5, 35):
+        with pytest.raises(TransformConflict, match=r"'base' to 'tool' jumps back and forth, .* two publishers"):
+            buffer.lookup("base", "tool", tick * TICK)
+
+
+@pytest.mark.parametrize(
+    "publishers",
+    [
+        [(swinging, 100, 0), (swinging, 30, 0)],
+        [(lambda s: about_z(0.3 * np.sin(10 * s)), 10, 0)],
+        [(lambda s: at(2.0 * (s > 2)), 50, 0)],
+        [(lambda s: at(0.05 * (s // 0.2 % 2)), 20, 0)],
+        [(lambda s: at(*np.random.default_rng(round(1000 * s)).normal(0, 0.002, 3)), 30, 0)],
+    ],
+    ids=["relayed", "shaken", "relocalised", "corrected to and fro", "a noisy marker"],
+)
+def test_one_story_is_no_conflict(publishers):
+    assert heard(*publishers).conflict("base", "tool", range(0, 40 * TICK, TICK)) == ""
+
+
 def robot(namespace, speed, camera="optical"):
     make = Messages()
     yield f"{namespace}/tf_static", make.tf("tool", camera, HAND_EYE)
@@ -161,3 +203,10 @@ def test_two_robots_that_could_both_carry_the_camera_are_named(tmp_path):
     assert "on both /r1/tf and /r2/tf, which differ; choose one with --tf-topic" in recording.warnings[0]
     with pytest.raises(VidrecError, match="for --tf-topic it has /r1/tf, /r2/tf"):
         open_recording(path, SourceSettings(tf_topic="/r3/tf"))
+
+
+def test_two_robots_on_one_topic_give_no_camera_pose_and_teach_no_metric_model(tmp_path):
+    recording = open_recording(bag(tmp_path, "/camera/image", *robot("", 0.01), *robot("", 0.1)))
+    assert [frame.fixed_from_camera for frame in recording.frames()] == [None] * 4
+    assert "two publishers" in recording.warnings[0]
+    assert not is_posed(recording)

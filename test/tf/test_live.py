@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from vidrec_ros.geometry import rigid
 from vidrec_ros.tf.cdr import samples_in
+from vidrec_ros.tf.errors import TransformConflict
 from vidrec_ros.tf.live import LiveFeed
 
 TICK = 10**7
@@ -56,3 +57,29 @@ def test_only_a_link_of_the_camera_that_goes_back_starts_tf_anew():
     assert feed.buffer.newest("base", "camera") == 101 * TICK
     play(feed, [0])
     assert feed.buffer.newest("base", "camera") == 0
+
+
+@pytest.mark.parametrize("behind", [30, 100, 10**6])
+def test_two_publishers_whose_clocks_differ_are_named_until_one_stops(behind):
+    feed, start = LiveFeed("ours/"), 2 * 10**6
+
+    def publish(ticks, *delays):
+        for tick in ticks:
+            for delay in delays:
+                feed.need("tool", [])
+                feed.add("/tf", [("base", "tool", (start + tick - delay) * TICK, (bool(delay), 0, 0, 0, 0, 0, 1))])
+
+    publish(range(20), behind, 0)
+    with pytest.raises(TransformConflict, match="two publishers"):
+        feed.buffer.lookup("base", "tool", (start + 18) * TICK)
+    publish(range(20, 500), 0)
+    assert feed.buffer.lookup("base", "tool", (start + 498) * TICK) == pytest.approx(np.eye(4))
+
+
+def test_a_short_loop_is_not_taken_for_two_publishers():
+    feed = LiveFeed("ours/")
+    for _ in range(4):
+        for tick in range(100, 150):
+            feed.need("tool", [])
+            feed.add("/tf", [("base", "tool", tick * TICK, (tick / 1000, 0, 0, 0, 0, 0, 1))])
+    assert feed.buffer.lookup("base", "tool", 120 * TICK)[0, 3] == pytest.approx(0.12)

@@ -75,6 +75,12 @@ class TransformBuffer:
         if not static and len(self._links.get(child, ())) > 1:
             self._drop_former_parents(child, stamp_ns)
 
+    def dispute(self, parent: str, child: str, topic: str, stamp_ns: int) -> None:
+        """Note that this link seems to have two publishers at this time."""
+        link = self._links.get(frame_name(child), {}).get(frame_name(parent))
+        if link and topic in link.topics:
+            link.topics[topic].dispute(stamp_ns)
+
     def choose_robot(self, camera: str, camera_topic: str, requested: str = "") -> None:
         """Prefer the requested topic, else that in the camera's namespace, else the only one that has its frame."""
         pairs = _pairs(self._every_link())

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from vidrec_ros.geometry import Pose, pose_from_quaternion, turn_between
 from vidrec_ros.tf.errors import TransformConflict, TransformError, TransformPending
+from vidrec_ros.tf.rivalry import Stamped, is_leap, is_spike
 
 MAX_GAP_NS = 10**9  # over a longer silence, a moving link could have been anywhere
+DISPUTE_NS = 2 * 10**9  # before and after a sign of two publishers, the link has no value
 SAME_PLACE, SAME_TURN = 0.002, math.radians(0.2)  # two answers this close are one
 
 
@@ -33,19 +35,27 @@ class Samples:
     values: array = field(default_factory=lambda: array("d"))  # x, y, z, qx, qy, qz, qw for each stamp
     first: array | None = None
     moved: bool = False
+    disputes: list[int] = field(default_factory=list)  # the stamps at which it seemed to have two publishers
+    leapt_ns: float = -math.inf
 
     def add(self, stamp_ns: int, value: array, history_ns: float) -> None:
         if self.static or (self.stamps and stamp_ns < self.stamps[-1] - history_ns):
             del self.stamps[:], self.values[:]
         index = bisect_left(self.stamps, stamp_ns)
+        self._look_for_a_rival(index, (stamp_ns, value))
         repeated = index < len(self.stamps) and self.stamps[index] == stamp_ns
         self.stamps[index : index + repeated] = array("q", [stamp_ns])
         self.values[7 * index : 7 * (index + repeated)] = value
-        stale = bisect_left(self.stamps, self.stamps[-1] - history_ns)
-        del self.stamps[:stale], self.values[: 7 * stale]
+        self._forget_before(self.stamps[-1] - history_ns)
         self.first = self.first or value
         if not (self.static or self.moved or value == self.first):
             self.moved = bool(difference(_pose(self.first), _pose(value)))
+
+    def dispute(self, stamp_ns: int) -> None:
+        insort(self.disputes, stamp_ns)
+
+    def is_disputed(self, stamp_ns: int) -> bool:
+        return bisect_left(self.disputes, stamp_ns - DISPUTE_NS) < bisect_left(self.disputes, stamp_ns + DISPUTE_NS)
 
     @property
     def last(self) -> Pose:
@@ -64,6 +74,9 @@ class Samples:
     def at(self, stamp_ns: int) -> Pose:
         if self.static:
             return self.last
+        if self.is_disputed(stamp_ns):
+            advice = "stop one, or give each robot its own frame names or TF topic"
+            raise TransformConflict(f"{self.name} jumps back and forth, so it seems to have two publishers; {advice}")
         index = bisect_left(self.stamps, stamp_ns)
         if index == len(self.stamps):
             late = (stamp_ns - self.stamps[-1]) / 1e9
@@ -77,6 +90,26 @@ class Samples:
         if gap > MAX_GAP_NS and before != after:
             raise TransformError(f"{self.name} is silent for {gap / 1e9:.1f} s; publish it more often")
         return _pose(_interpolate(before, after, 1 - wait / gap))
+
+    def _look_for_a_rival(self, index: int, new: Stamped) -> None:
+        """`index` is where the new sample belongs. One leap alone is no sign: a value may have been corrected."""
+        earlier = [self._stamped(number) for number in range(max(index - 2, 0), index)]
+        later = [self._stamped(index)] if index < len(self.stamps) else []
+        stamp_ns, run = new[0], [*earlier, new, *later]
+        if any(map(is_spike, run, run[1:], run[2:])):
+            self.dispute(stamp_ns)
+        elif any(is_leap(neighbour, new) for neighbour in earlier[-1:] + later):
+            if abs(stamp_ns - self.leapt_ns) < DISPUTE_NS:
+                self.dispute(stamp_ns)
+            self.leapt_ns = stamp_ns
+
+    def _forget_before(self, oldest_ns: float) -> None:
+        stale = bisect_left(self.stamps, oldest_ns)
+        del self.stamps[:stale], self.values[: 7 * stale]
+        del self.disputes[: bisect_left(self.disputes, oldest_ns - DISPUTE_NS)]
+
+    def _stamped(self, index: int) -> Stamped:
+        return self.stamps[index], self._sample(index)
 
     def _sample(self, index: int) -> array:
         return self.values[7 * index : 7 * index + 7]

@@ -4,15 +4,37 @@ from __future__ import annotations
 
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from vidrec_ros.tf.buffer import MAX_LIVE_LINKS, TransformBuffer, frame_name
 from vidrec_ros.tf.cdr import Sample
+from vidrec_ros.tf.links import DISPUTE_NS
 
 HISTORY = 5.0  # seconds
 OUT_OF_ORDER_NS = 250_000_000  # a link whose stamps go back further has started again
 SET_ASIDE = 100  # samples of each other frame, so that it serves at once when it is asked for
+
+
+class LinkClock:
+    """How a link's stamps run. Two publishers whose clocks differ make them go back again and again."""
+
+    def __init__(self) -> None:
+        self.newest = 0
+        self.is_double = False
+        self._fell = (0, 0)  # from which stamp to which, when they last went back
+
+    def starts_again(self, stamp_ns: int) -> bool:
+        """Give it every stamp in turn."""
+        previous, self.newest = self.newest, stamp_ns
+        since_last_fall = previous - self._fell[0], stamp_ns - self._fell[1]
+        if stamp_ns >= previous - OUT_OF_ORDER_NS:
+            self.is_double &= min(abs(stamp_ns - end) for end in self._fell) < DISPUTE_NS
+            return False
+        self._fell = previous, stamp_ns
+        # Both clocks have gone on a little. A recording that loops falls from and to the same stamps.
+        self.is_double = all(0 < elapsed < DISPUTE_NS for elapsed in since_last_fall)
+        return not self.is_double
 
 
 class LiveFeed:
@@ -23,7 +45,7 @@ class LiveFeed:
         self._needed: set[str] = set()
         self._watched: set[str] = set()  # for jumps in time
         self._aside: dict[str, deque[tuple[str, Sample]]] = {}
-        self._newest: dict[tuple[str, str, str], int] = {}
+        self._clocks: dict[tuple[str, str, str], LinkClock] = defaultdict(LinkClock)  # by topic, parent and child
 
     def need(self, camera: str, others: Iterable[str]) -> None:
         self._watched = self._with_ancestors([camera])
@@ -43,7 +65,8 @@ class LiveFeed:
     def restart(self) -> None:
         self.buffer.reset()
         self._aside.clear()
-        self._newest.clear()
+        for clock in self._clocks.values():
+            clock.newest = 0
         self.restarted_at = time.monotonic()
 
     def _meet(self, child: str, topic: str, sample: Sample) -> None:
@@ -55,11 +78,13 @@ class LiveFeed:
 
     def _keep(self, topic: str, sample: Sample) -> None:
         parent, child, stamp_ns, _ = sample
-        if frame_name(child) in self._watched:
-            if stamp_ns < self._newest.get((topic, parent, child), 0) - OUT_OF_ORDER_NS:
-                self.restart()
-            self._newest[topic, parent, child] = stamp_ns
+        clock = self._clocks[topic, parent, child]
+        if clock.starts_again(stamp_ns) and frame_name(child) in self._watched:
+            self.restart()
+            clock.newest = stamp_ns
         self.buffer.add(*sample, topic=topic)
+        if clock.is_double:
+            self.buffer.dispute(parent, child, topic, stamp_ns)
 
     def _with_ancestors(self, frames: Iterable[str]) -> set[str]:
         """Also brings what was set aside for them into the buffer."""
