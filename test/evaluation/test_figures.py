@@ -44,7 +44,13 @@ def replay(tmp_path):
     entries += [("/tf_static", make.tf("base", child, np.eye(4))) for child in ("marker", *OWN_FRAMES)]
     recording = open_recording(write_ros2(tmp_path / "bag", [*entries, ("/camera_info", make.info())]))
     cameras = {frame.index: frame.camera for frame in recording.frames()}
-    return Replay(recording, {index: [] for index in range(4)}, cameras, Box(0, 0, 64, 48))
+    return Replay(recording, {index: [] for index in range(4)}, cameras, dict.fromkeys(cameras, Box(0, 0, 64, 48)))
+
+
+def test_whether_the_truth_is_in_view_depends_on_each_frames_own_size(replay):
+    replay.bounds[1] = Box(0, 0, 16, 16)
+    truths = read_truth(replay, "mug", TruthFrame("marker"))
+    assert [truths[index][0].hidden for index in range(3)] == [False, True, False]
 
 
 def scored(replay, truths, answers, name="mug/bag"):

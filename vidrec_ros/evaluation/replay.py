@@ -27,7 +27,7 @@ class Replay:
     recording: Recording
     objects: dict[int, list[ObjectPose]] = field(default_factory=dict)  # for every frame that could be read
     cameras: dict[int, Camera | None] = field(default_factory=dict)  # by frame
-    bounds: Box = Box(0, 0, 0, 0)  # noqa: RUF009 (a tuple); of the last frame
+    bounds: dict[int, Box] = field(default_factory=dict)  # by frame
     seconds: dict[int, float] = field(default_factory=dict)  # that recognition took, by frame
 
 
@@ -62,7 +62,7 @@ class Replayer:
             result.seconds[frame.index] = time.perf_counter() - start
             found = [replace(one, track_id=ids.setdefault(one.track_id, len(ids))) for one in found]
             result.objects[frame.index], result.cameras[frame.index] = found, frame.camera
-            result.bounds = frame.bounds
+            result.bounds[frame.index] = frame.bounds
             if watch:
                 watch(result.recording, frame, found)
         return result

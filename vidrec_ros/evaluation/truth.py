@@ -76,15 +76,15 @@ def classes_by_obj_id(taught: Collection[str]) -> dict[int, str]:
     return classes
 
 
-def _from_scene(scene: BopScene, bounds: Box, taught: Collection[str]) -> dict[int, list[Truth]]:
+def _from_scene(scene: BopScene, bounds: dict[int, Box], taught: Collection[str]) -> dict[int, list[Truth]]:
     classes = classes_by_obj_id(taught)
 
-    def truth_of(one: Annotation) -> Truth:
+    def truth_of(one: Annotation, index: int) -> Truth:
         name = classes.get(one.obj_id, object_name(one.obj_id))
-        box = one.box and one.box.intersection(bounds)
+        box = one.box.intersection(bounds[index]) if one.box and index in bounds else one.box
         return Truth(name, Viewpoint.from_pose(one.pose), box, one.pose, hidden=one.visible < MIN_VISIBLE_IN_BOP)
 
-    return {index: list(map(truth_of, present)) for index, present in scene.annotations.items()}
+    return {index: [truth_of(one, index) for one in present] for index, present in scene.annotations.items()}
 
 
 def _folded(name: str) -> str:
@@ -114,7 +114,7 @@ def _from_tf(replay: Replay, class_name: str, frame: TruthFrame) -> dict[int, Tr
     for index in replay.objects:
         if (marker := recording.tf.find(recording.frame_id, frame.name, recording.stamps[index])) is not None:
             pose = marker @ frame.frame_from_object
-            in_view = _in_view(pose, replay.cameras.get(index), replay.bounds)
+            in_view = _in_view(pose, replay.cameras.get(index), replay.bounds[index])
             truths[index] = Truth(class_name, Viewpoint.from_pose(pose), pose=pose, hidden=not in_view)
     if not truths:
         try:
