@@ -93,6 +93,13 @@ class Bag(Recording):
     def frames(self, only: Container[int] | None = None) -> Iterator[Frame]:
         return self.depth.attach(super().frames(only), self.tf, self.warn)
 
+    def calibration_of(self, index: int) -> int:
+        return self._calibration_at(self.stamps[index])
+
+    def _calibration_at(self, stamp_ns: int) -> int:
+        """The number of the newest."""
+        return max(bisect_right(self._calibrations, stamp_ns, key=stamp_of) - 1, 0)
+
     def _find_optical_frame(self) -> None:
         try:
             self.frame_id = self._optics.frame(self.tf, self._calibrations[0] if self._calibrations else None)
@@ -133,10 +140,9 @@ class Bag(Recording):
             self.misfit = self.misfit or str(error)
 
     def _calibrate(self, stamp_ns: int, width: int, height: int) -> Camera | None:
-        """The camera by the newest calibration at this time."""
         if self.misfit or not self._calibrations:
             return None
-        key = max(bisect_right(self._calibrations, stamp_ns, key=stamp_of) - 1, 0), width, height
+        key = self._calibration_at(stamp_ns), width, height
         if key not in self._cameras:
             try:
                 self._cameras[key] = self._optics.camera(self.tf, self._calibrations[key[0]], width, height)

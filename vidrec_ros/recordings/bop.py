@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -97,6 +97,9 @@ class BopScene(Recording):
     def camera_pose(self, stamp_ns: int) -> Pose | None:
         """That of the nearest image, as there is no path between stills."""
         return self._camera_poses.get(round(stamp_ns / STILL_PERIOD_NS))
+
+    def calibration_of(self, index: int) -> Hashable:
+        return self._cameras[self.image_ids[index]].camera.matrix.tobytes()
 
     def _check_images(self) -> None:
         if not self.files:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -94,6 +94,10 @@ class Recording(ABC):
     def camera_pose(self, stamp_ns: int) -> Pose | None:
         """fixed_from_camera, or None where TF does not give it."""
         return None if self.fixed_frame is None else self.tf.find(self.fixed_frame, self.frame_id, stamp_ns)
+
+    def calibration_of(self, index: int) -> Hashable:
+        """Equal for frames that have one calibration, and so one size."""
+        return None
 
     def frames(self, only: Container[int] | None = None) -> Iterator[Frame]:
         """Stream the frames, or those numbered in `only`. A bad frame is skipped, and keeps its number."""
