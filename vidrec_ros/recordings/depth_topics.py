@@ -13,9 +13,8 @@ COMPRESSED = "/compressedDepth"
 # Below the camera's namespace. Those that are aligned to the colour come first.
 _NAMES = (
     "aligned_depth_to_color/image_raw",  # RealSense
-    "depth_to_color/image_raw",
     "depth_to_rgb/image_raw",  # Azure Kinect
-    "depth_registered/image_raw",  # OpenNI, depth_image_proc
+    "depth_registered/image_raw",  # OpenNI 2
     "depth_registered/image_rect",
     "depth/depth_registered",  # ZED
     "depth_image",  # Gazebo
