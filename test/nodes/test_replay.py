@@ -10,14 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bagwriting import Messages, write_ros2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nodes.camera import Camera
+from scipy import ndimage
+from sensor_msgs.msg import CameraInfo, Image
 from vidrec_ros.action import Locate
 from vidrec_ros.msg import ObjectPoseArray
 
-from vidrec_ros.geometry import Viewpoint, pose_from_quaternion
+from vidrec_ros.geometry import Viewpoint, pose_from_quaternion, rotation_from_vector
 from vidrec_ros.nodes.messages import pose_from
+from vidrec_ros.recordings.camera_info import read_camera
+from vidrec_ros.recordings.images import decode_image
 from vidrec_ros.tf.buffer import stamp_of
 
 
@@ -69,6 +74,19 @@ def test_nodes_find_the_truth_and_agree_with_the_command_line(
             position = [float(row[name]) for name in ("tx", "ty", "tz")]
             written = pose_from_quaternion(position, [float(row[name]) for name in ("qx", "qy", "qz", "qw")])
             assert written == pytest.approx(pose_from(found.pose.pose), abs=1e-4)
+
+
+def test_a_rectified_image_whose_plane_is_turned_is_played_with_its_true_rays(rig, tmp_path):
+    make, spot = Messages(), np.zeros((48, 64, 3), np.uint8)
+    spot[20:23, 40:43] = 255
+    turned = make.info(r=rotation_from_vector((0.05, 0.1, 0)))
+    bag = write_ros2(tmp_path / "bag", [("/left/camera_info", turned), ("/left/image_rect", make.raw(spot))])
+    images, infos = rig.listen(Image, "image"), rig.listen(CameraInfo, "camera_info")
+    rig.start("player", recording=bag, loop=True)
+    rig.until(lambda: images and infos)
+    row, column = ndimage.center_of_mass(decode_image(images[0])[..., 0])
+    played = read_camera(infos[0], 64, 48).rays(np.array([[column, row]]))
+    assert played == pytest.approx(read_camera(turned, 64, 48, rectified=True).rays(np.array([[41.0, 21]])), abs=0.002)
 
 
 def test_a_looping_bag_on_sim_time_is_answered_in_every_round(rig, model_path, carton_bag, carton_clip):

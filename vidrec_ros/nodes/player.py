@@ -33,6 +33,7 @@ from vidrec_ros.nodes.parameters import Parameters
 from vidrec_ros.nodes.process import TICK, run, use_one_thread, wall_timer
 from vidrec_ros.nodes.transforms import STATIC_QOS
 from vidrec_ros.recordings import open_recording
+from vidrec_ros.recordings.camera_info import unturned
 from vidrec_ros.recordings.depth_topics import COMPRESSED, OFF, published_depth_topic, without_depth_transport
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import stamp_of
@@ -145,7 +146,7 @@ class PlayerNode(Node):
         self._frame, self._sent_as = frame, None
 
     def _publish(self) -> None:
-        frame, settings = self._frame, self._settings
+        frame, settings = unturned(self._frame), self._settings
         if self._sent_as is None:
             self._sent_as = time.time_ns() if settings.restamp else frame.stamp_ns
         header = header_at(self._sent_as, frame.frame_id or "camera")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Camera
 from vidrec_ros.recordings.streams import without_transport
 
@@ -37,6 +39,17 @@ class TurnedCamera(Camera):
     def rays(self, pixels: Array) -> Array:
         rays = super().rays(pixels) @ self.rotation
         return rays / rays[:, 2:]
+
+
+def unturned(frame: Frame) -> Frame:
+    """As a camera without R would have seen it, since R counts only on a topic that is named as rectified."""
+    if not isinstance(camera := frame.camera, TurnedCamera):
+        return frame
+    homography, size = camera.matrix @ camera.rotation.T @ np.linalg.inv(camera.matrix), frame.image.shape[1::-1]
+    image, depth = cv2.warpPerspective(frame.image, homography, size), frame.depth
+    if depth is not None:
+        depth = cv2.warpPerspective(depth, homography, size, flags=cv2.INTER_NEAREST, borderValue=(np.nan,))
+    return replace(frame, image=image, depth=depth, camera=Camera(camera.matrix, camera.distortion))
 
 
 def is_rectified(topic: str) -> bool:
