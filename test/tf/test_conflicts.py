@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidrec_ros import SourceSettings, VidrecError, open_recording
-from vidrec_ros.geometry import about_z, quaternion_of, rigid
+from vidrec_ros.geometry import Viewpoint, about_z, invert, quaternion_of, rigid
 from vidrec_ros.teaching.poses.from_tf import is_posed
 from vidrec_ros.tf.buffer import TransformBuffer
 from vidrec_ros.tf.errors import TransformConflict, TransformPending
@@ -210,3 +210,13 @@ def test_two_robots_on_one_topic_give_no_camera_pose_and_teach_no_metric_model(t
     assert [frame.fixed_from_camera for frame in recording.frames()] == [None] * 4
     assert "two publishers" in recording.warnings[0]
     assert not is_posed(recording)
+
+
+@pytest.mark.parametrize("rate", [5, 30])
+def test_the_poses_of_unordered_stills_are_no_conflict(rate):
+    angles, buffer = np.random.default_rng(0).uniform((0, 10), (360, 80), (200, 2)), TransformBuffer()
+    stamps = [index * 10**9 // rate for index in range(len(angles))]
+    for stamp, (azimuth, zenith) in zip(stamps, angles, strict=True):
+        pose = invert(Viewpoint.from_degrees(azimuth, zenith).upright_camera(0.6))
+        buffer.add("base", "camera", stamp, [*pose[:3, 3], *quaternion_of(pose)])
+    assert buffer.conflict("base", "camera", stamps) == ""

@@ -158,6 +158,11 @@ class TransformBuffer:
         """The last time at which every link between the two is known; None if all are static."""
         return max((route.newest for route in self._routes(target, source) if route.newest is not None), default=None)
 
+    def stamps(self, target: str, source: str) -> set[int]:
+        """Of all samples of the moving links between the two."""
+        links = {link for route in self._routes(target, source) for link in route.links if not link.static}
+        return {stamp for link in links for samples in link.topics.values() for stamp in samples.stamps}
+
     def _every_link(self) -> Iterator[Link]:
         return (link for by_parent in self._links.values() for link in by_parent.values())
 

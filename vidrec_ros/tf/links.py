@@ -93,10 +93,10 @@ class Samples:
 
     def _look_for_a_rival(self, index: int, new: Stamped) -> None:
         """`index` is where the new sample belongs. One leap alone is no sign: a value may have been corrected."""
-        earlier = [self._stamped(number) for number in range(max(index - 2, 0), index)]
+        earlier = [self._stamped(number) for number in range(max(index - 3, 0), index)]
         later = [self._stamped(index)] if index < len(self.stamps) else []
         stamp_ns, run = new[0], [*earlier, new, *later]
-        if any(map(is_spike, run, run[1:], run[2:])):
+        if any(map(is_spike, run, run[1:], run[2:], run[3:])):
             self.dispute(stamp_ns)
         elif any(is_leap(neighbour, new) for neighbour in earlier[-1:] + later):
             if abs(stamp_ns - self.leapt_ns) < DISPUTE_NS:

@@ -11,20 +11,28 @@ Stamped = tuple[int, Sequence[float]]  # a stamp, and x, y, z, qx, qy, qz, qw
 LEVER = 0.3
 NOISE = 0.005  # metres
 MOMENT = 0.002  # seconds; publishers that are further out of step take turns, which gives spikes
-FASTEST, HARDEST = 10.0, 20.0  # metres a second, and a second squared; beyond any arm
+LONGEST_SPIKE = 0.25  # seconds
+FASTEST, HARDEST = 3.0, 20.0  # metres a second, and a second squared; beyond any arm that carries a camera
 
 
 def is_leap(before: Stamped, after: Stamped) -> bool:
     """Whether the link has two values for one moment."""
-    seconds = _seconds(before, after)
-    return seconds < MOMENT and _distance(before, after) > NOISE + FASTEST * seconds
+    return _seconds(before, after) < MOMENT and not _follows(before, after)
 
 
-def is_spike(before: Stamped, middle: Stamped, after: Stamped) -> bool:
-    """Whether the link goes away and comes back, more sharply than anything could turn round."""
+def is_spike(earlier: Stamped, before: Stamped, middle: Stamped, after: Stamped) -> bool:
+    """Whether the link leaves its course and comes back to it, more sharply than anything could turn round."""
     reach = NOISE + HARDEST * _seconds(before, middle) * _seconds(middle, after) / 2
-    away = _distance(before, middle)
-    return away > reach and min(away, _distance(middle, after)) > max(reach, _distance(before, after))
+    if (away := _distance(before, middle)) <= reach or _seconds(before, after) > LONGEST_SPIKE:
+        return False
+    comes_back = min(away, _distance(middle, after)) > max(reach, _distance(before, after))
+    # The poses of unordered stills jump about too, but have no course.
+    has_course = _follows(before, after) and (_follows(earlier, before) or _follows(earlier, middle))
+    return comes_back and has_course
+
+
+def _follows(a: Stamped, b: Stamped) -> bool:
+    return _distance(a, b) <= NOISE + FASTEST * _seconds(a, b)
 
 
 def _seconds(a: Stamped, b: Stamped) -> float:
