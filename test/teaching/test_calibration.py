@@ -1,23 +1,28 @@
 import math
 import re
 from copy import copy
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from bagwriting import Messages, picture, write_ros2
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from teaching.true_masks import circling, orbit_and_masks
 
-from vidrec_ros import VidrecError, open_recording
+from vidrec_ros import SourceSettings, VidrecError, open_recording
 from vidrec_ros.geometry import BODY_FROM_OPTICAL, invert, pose_from_quaternion, rigid, rotation_from_vector
 from vidrec_ros.metrics import pose_error
 from vidrec_ros.synthetic import Clip, arc, carton, mug, orbit, place, write_bag
 from vidrec_ros.synthetic.writing import TOOL_FROM_OPTICAL
+from vidrec_ros.teaching.crops import Keyframe
 from vidrec_ros.teaching.poses.calibration import Calibration, calibrate
-from vidrec_ros.teaching.poses.from_tf import is_posed
+from vidrec_ros.teaching.poses.from_tf import Orbit, is_posed
+from vidrec_ros.teaching.poses.matches import can_be_out_of_step, doubts_by_matches
 from vidrec_ros.teaching.poses.mounting import ready_to_paste
 from vidrec_ros.teaching.poses.outlines import checked_by_outlines
 from vidrec_ros.teaching.poses.trajectories import follow
@@ -145,3 +150,31 @@ def test_without_trajectories_a_few_views_whose_outlines_disagree_raise_a_doubt(
     astray = rigid(rotation_from_vector((0, math.radians(3), 0)))
     views = [one.seen_from(one.crop.keyframe.fixed_from_camera @ astray) for one in masks.silhouettes[:5]]
     assert "check the stamps" in checked_by_outlines(Calibration(), hull, views + masks.silhouettes[5:])[1][0]
+
+
+@pytest.mark.parametrize(("jitter", "doubted"), [(0, False), (0.02, False), (0.15, True)])
+def test_stills_whose_stamps_jitter_while_the_arm_moves_raise_a_doubt(jitter, doubted):
+    errors_ns = np.random.default_rng(0).uniform(-jitter, jitter, STILLS.frames) * 1e9
+    mounting = rigid(rotation_from_vector((0.02, -0.02, 0.01)), (0.003, 0, 0))  # as wrong as is usual
+    keyframes = [
+        Keyframe(frame, STILLS.path(STILLS.progress(frame.stamp_ns + error_ns)) @ mounting)
+        for (frame, _), error_ns in zip(STILLS, errors_ns, strict=True)
+    ]
+    doubts = doubts_by_matches(Orbit(Path("stills"), keyframes, np.zeros(3), {}, Calibration()))
+    assert ["check the stamps" in doubt for doubt in doubts] == [True] * doubted
+
+
+def test_stills_with_nothing_to_match_raise_no_doubt():
+    blank = [Keyframe(replace(frame, image=frame.image * 0), frame.fixed_from_camera) for frame, _ in STILLS]
+    assert doubts_by_matches(Orbit(Path("stills"), blank, np.zeros(3), {}, Calibration())) == []
+
+
+def test_only_a_robots_tf_in_a_still_room_can_be_out_of_step(tmp_path):
+    bag = write_bag(STILLS, tmp_path / "arm", object_frame="turntable")
+    assert can_be_out_of_step(open_recording(bag))
+    assert not can_be_out_of_step(open_recording(bag, SourceSettings(fixed_frame="turntable")))
+    make, entries = Messages(), []
+    for frame, _ in STILLS:
+        entries += [("/tf", make.tf("board", "optical", frame.fixed_from_camera, frame.stamp_ns))]
+        entries += [("/image", make.raw(picture(), stamp=frame.stamp_ns))]
+    assert not can_be_out_of_step(open_recording(write_ros2(tmp_path / "tracked", entries)))

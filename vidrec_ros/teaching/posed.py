@@ -16,6 +16,7 @@ from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.poses.aim import with_true_aim
 from vidrec_ros.teaching.poses.calibration import Calibration
 from vidrec_ros.teaching.poses.from_tf import no_object, orbit_of
+from vidrec_ros.teaching.poses.matches import can_be_out_of_step, doubts_by_matches
 from vidrec_ros.teaching.poses.outlines import checked_by_outlines
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.shape.hull import Hull
@@ -41,6 +42,8 @@ def scan_posed(recording: Recording, masker: Masker, choice: int | None, work: W
     hull, shape = carved
     doubts = doubts_about(hull, masks, orbit)
     calibration, about_tf = checked_by_outlines(orbit.calibration, hull, masks.silhouettes)
+    if can_be_out_of_step(recording):
+        about_tf += doubts_by_matches(orbit)
     work.reached(0.9)
 
     if len(views := posed_views(orbit.keyframes, hull, masks, work)) < MIN_VIEWS:

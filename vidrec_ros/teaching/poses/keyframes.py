@@ -16,8 +16,8 @@ MAX_SIDE = 1000
 CANDIDATES = 4  # frames that compete for each place
 
 
-def compact(frame: Frame) -> Frame:
-    while max(frame.image.shape) > MAX_SIDE:
+def compact(frame: Frame, max_side: int = MAX_SIDE) -> Frame:
+    while max(frame.image.shape) > max_side:
         frame = frame.halved
     return frame
 
