@@ -1,5 +1,9 @@
 """TF as robots have it, live."""
 
+import sys
+import time
+from pathlib import Path
+
 import numpy as np
 import pytest
 from nodes.camera import TOOL_FROM_CAMERA, Camera, link
@@ -84,3 +88,25 @@ def test_tf_in_another_namespace_is_named_and_read_on_request(rig, paper_model_p
     second_mount.publish(link("base_link", camera.frame_id, TOOL_FROM_CAMERA, 0))
     message = rig.says("told", "two parents", camera.step).message
     assert "'tool0'" in message and "'base_link'" in message and "tf_topic" not in message
+
+
+def test_in_a_flood_of_links_locate_keeps_its_timeout_and_a_second_publisher_is_named(rig, model_path, carton_clip):
+    recognizer = rig.start("recognizer", model=model_path, own_tracker=True)
+    camera = Camera(rig, carton_clip).plug_in()
+    flood = rig.run([sys.executable, Path(__file__).with_name("flood.py")])
+    rig.until(lambda: "now read best effort" in recognizer.log, camera.step)
+    result = rig.act(Locate, "locate", camera.step, frame_id="far_link", timeout=60.0)
+    assert pose_from(result.object.pose.pose)[:3, 3] == pytest.approx(carton_clip.objects[0].pose[:3, 3], abs=0.02)
+    asked_at = time.monotonic()
+    assert not rig.act(Locate, "locate", camera.step, frame_id="nowhere", timeout=1.0).success
+    assert 1 < time.monotonic() - asked_at < 3
+    flood.stop()
+
+    other_robot = rig.node.create_publisher(TFMessage, "/tf", 10)
+
+    def step():
+        camera.step(lambda image: other_robot.publish(link("base_link", "tool0", ELSEWHERE, stamp_of(image))))
+
+    assert "'base_link' to 'tool0'" in rig.says("recognizer", "two publishers", step).message
+    result = rig.act(Locate, "locate", step, frame_id="base_link", timeout=1.0)
+    assert (result.reason, "two publishers" in result.message) == (Locate.Result.NO_TRANSFORM, True)

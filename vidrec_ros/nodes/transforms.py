@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from geometry_msgs.msg import TransformStamped
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from tf2_msgs.msg import TFMessage
 
@@ -24,6 +24,8 @@ from vidrec_ros.tf.topics import GLOBAL, pair_of, pairs_above
 STALE_NS = 500_000_000
 STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MOVING_QOS = QoSProfile(depth=2000)  # they wait here while a frame is processed
+FLOODED_QOS = QoSProfile(depth=MOVING_QOS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+FLOOD, COUNTED_FOR = 3000, 1.0  # messages a second; seconds
 ADVICE_STANDS_FOR = 1.0  # seconds; the graph is slow to read
 
 
@@ -34,10 +36,12 @@ def own_prefix(node: Node) -> str:
 
 class TopicPair:
     def __init__(self, node: Node, name: str) -> None:
+        self._node, self._unmapped_name = node, name
         self._static = _subscribe_raw(node, f"{name}_static", STATIC_QOS)
         self._moving = _subscribe_raw(node, name, MOVING_QOS)
         self.name: str = self._moving.topic_name  # after remapping
         self.heard = False
+        self._count, self._counted_since = 0, time.monotonic()
 
     def read_into(self, feed: LiveFeed) -> None:
         for message in drain(self._static):
@@ -46,7 +50,19 @@ class TopicPair:
                 feed.buffer.add(*sample, static=True, topic=f"{self.name}_static")
         for message in drain(self._moving):
             self.heard = True
+            self._count += 1
             feed.add(self.name, samples_in(message))
+        if (elapsed := time.monotonic() - self._counted_since) > COUNTED_FOR:
+            if self._count > FLOOD * elapsed:
+                self._stop_asking_for_repeats()
+            self._count, self._counted_since = 0, time.monotonic()
+
+    def _stop_asking_for_repeats(self) -> None:
+        """In a flood, a reliable reader holds back every link until a lost message has been sent again."""
+        if self._moving.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT:
+            self._node.destroy_subscription(self._moving)
+            self._moving = _subscribe_raw(self._node, self._unmapped_name, FLOODED_QOS)
+            self._node.get_logger().info(f"{self.name} has over {FLOOD} messages a second, and is now read best effort")
 
 
 class Transforms:
