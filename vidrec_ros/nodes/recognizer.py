@@ -143,8 +143,6 @@ class RecognizerNode(CameraNode):
     def is_ready(self, waiting: Waiting) -> bool:
         live, camera = self.parameters[LiveSettings], self._frame_of(waiting)
         waited = time.monotonic() - waiting.arrived_at
-        if self._depth.is_coming(waiting.stamp_ns, waited):
-            return False
         if waited >= live.tf_timeout:
             return True
         needed = {live.target_frame, *self._locator.frames}
