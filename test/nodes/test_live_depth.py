@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from nodes.camera import Camera, link
 from sensor_msgs.msg import CameraInfo, Image
+from std_srvs.srv import Trigger
 from things import resized
 from vidrec_ros.msg import ObjectPoseArray
 
@@ -62,6 +63,20 @@ def test_a_scaled_copy_before_a_still_camera_is_withheld_by_its_depth(shared_rig
     assert not graspable(camera.until(refuted, with_depth))
     used = f"used: {depths.topic_name}, aligned"
     shared_rig.until(lambda: values(shared_rig, lambda: camera.step(with_depth))["depth"] == used)
+
+
+def test_depth_that_comes_only_after_its_frames_answer_still_withholds_the_copy(shared_rig, camera, publisher):
+    depths, depth = publisher(Image, "aligned_depth_to_color/image_raw", 5), COPY.render(0)[0].depth
+
+    def answer_and_then_depth():
+        stamp = camera.send()
+        answer = shared_rig.until(lambda: camera.answer_to(stamp))
+        depths.publish(depth_message(depth, header_at(stamp, camera.frame_id)))
+        return answer
+
+    assert shared_rig.call(Trigger, "reset").success
+    assert not graspable(shared_rig.until(lambda: refuted(answer := answer_and_then_depth()) and answer))
+    shared_rig.until(lambda: "carried over" in values(shared_rig, answer_and_then_depth)["depth"])
 
 
 def test_frames_are_answered_while_depth_is_bad_and_when_it_stops(shared_rig, camera, publisher):

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -23,6 +26,7 @@ from vidrec_ros.recordings.depth_topics import (
     info_topic_of,
     without_depth_transport,
 )
+from vidrec_ros.recordings.late_depth import carried_over
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import TransformBuffer
 
@@ -32,13 +36,18 @@ LOOK_EVERY = 0.5  # seconds; the graph is slow to read
 class DepthTopic:
     """One topic that is being read, with its camera_info."""
 
-    def __init__(self, node: Node, name: str, source: SourceSettings, tf: TransformBuffer) -> None:
+    def __init__(
+        self, node: Node, name: str, source: SourceSettings, tf: TransformBuffer, wake: Callable[[], None]
+    ) -> None:
         self.name = name
-        kinds = [Image, CompressedImage] if name == without_depth_transport(name) else [CompressedImage]
-        self.images = Input(node, [Offer.of(name, kind) for kind in kinds])
+        if name == without_depth_transport(name):
+            self.images = Input(node, [Offer.of(name, Image), Offer.of(name, CompressedImage)])
+        else:  # woken, so that decompressing begins at once
+            self.images = Input(node, [Offer.of(name, CompressedImage)], wake)
         self.infos = Input(node, [Offer.of(info_topic_of(name), CameraInfo)])
         self.sensor, self.aligner = Sensor(tf), DepthAligner(source, tf, name)
         self.refusal = ""  # of the last depth image that had a frame
+        self.is_late = False  # whether that was an earlier frame's
         self.lacking_since: float | None = None  # when the run of frames without depth began
         self.lacking = False  # whether that run has been long
 
@@ -54,13 +63,14 @@ class DepthInput:
             self._names = depth_topics(node.resolve_topic_name("image"), requested, transport == "compressed")
         self._topic: DepthTopic | None = None
         self._looked_at = -math.inf
-        self.queue = DepthQueue()
+        self._decompressor = ThreadPoolExecutor(1, "depth")
+        self.queue = DepthQueue(self._decompressor)
 
     def close(self) -> None:
         if self._topic:
             self._topic.images.close()
             self._topic.infos.close()
-        self._topic, self.queue = None, DepthQueue()
+        self._topic, self.queue = None, DepthQueue(self._decompressor)
         self._health.facts.pop("depth", None)
 
     def receive(self) -> None:
@@ -68,19 +78,20 @@ class DepthInput:
             self.queue.add_depths(self._topic.images.take())
             self._topic.sensor.add_infos(self._topic.infos.take())
 
-    def is_coming(self, stamp_ns: int, waited: float) -> bool:
-        return self._topic is not None and not self._topic.images.silent and self.queue.is_coming(stamp_ns, waited)
-
     def attach(self, frame: Frame, image_frame_id: str) -> Frame:
-        """Bad depth leaves its frame usable."""
+        """Call it as late as can be. Bad depth leaves its frame usable."""
         if (topic := self._topic) is None:
             return frame
         topic.lacking_since = topic.lacking_since or time.monotonic()
         topic.lacking = time.monotonic() - topic.lacking_since > PATIENCE
-        if (message := self.queue.take(frame.stamp_ns)) is None:
+        self.receive()
+        if (taken := self.queue.take(frame)) is None:
             return frame
+        owner, arrival = taken
+        topic.is_late = owner is not frame
         try:
-            frame = topic.aligner.attach(frame, image_frame_id, message, topic.sensor.infos)
+            measured = topic.aligner.attach(owner, image_frame_id, arrival.metres(), arrival.header, topic.sensor.infos)
+            frame = replace(frame, depth=carried_over(measured, frame)) if topic.is_late else measured
         except VidrecError as error:
             topic.refusal = str(error)
             return frame
@@ -99,8 +110,10 @@ class DepthInput:
         elif cause := self._why_not(topic):
             state = f"not used: {cause}"
             self._health.report("depth", f"working without depth: {cause}")
+        elif topic.aligner.how:
+            state = f"used: {topic.name}, {topic.aligner.how}{', and carried over to later frames' * topic.is_late}"
         else:
-            state = f"used: {topic.name}, {topic.aligner.how}" if topic.aligner.how else f"waiting for {topic.name}"
+            state = f"waiting for {topic.name}"
         self._health.facts["depth"] = state
 
     def _why_not(self, topic: DepthTopic) -> str:
@@ -119,7 +132,7 @@ class DepthInput:
             return
         if self._topic is None or self._topic.name != name:
             self.close()
-            self._topic = DepthTopic(self._node, name, self._source, self._tf)
+            self._topic = DepthTopic(self._node, name, self._source, self._tf, self.receive)
             self._node.get_logger().info(f"reading depth from {name}")
         self._topic.images.connect()
         self._topic.infos.connect()

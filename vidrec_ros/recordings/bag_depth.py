@@ -13,6 +13,7 @@ import numpy as np
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
 from vidrec_ros.recordings.depth import MAX_SKEW_NS, OUT_OF_STEP, DepthAligner, is_same_moment
+from vidrec_ros.recordings.depth_images import decode_depth
 from vidrec_ros.recordings.depth_topics import NOT_FOUND, OFF, TURNED_OFF, info_topic_of
 from vidrec_ros.recordings.storage import Message, read_messages
 from vidrec_ros.recordings.topics import Topic, choose_depth_topic
@@ -53,7 +54,8 @@ class BagDepth:
             if frame.index in self.numbers:
                 infos = self._infos[: max(bisect_right(self._infos, frame.stamp_ns, key=stamp_of), 1)]
                 try:
-                    frame = aligner.attach(frame, self._image_frame_id, cursor.at(self.numbers[frame.index]), infos)
+                    message = cursor.at(self.numbers[frame.index])
+                    frame = aligner.attach(frame, self._image_frame_id, decode_depth(message), message.header, infos)
                     self.how = aligner.how
                 except VidrecError as error:
                     self._refused[frame.index] = str(error)

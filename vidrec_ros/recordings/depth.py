@@ -12,10 +12,9 @@ import numpy as np
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, turn_between
-from vidrec_ros.recordings.depth_images import decode_depth
 from vidrec_ros.recordings.depth_topics import info_topic_of, without_depth_transport
 from vidrec_ros.recordings.optics import Optics
-from vidrec_ros.recordings.registration import Imager, Registration
+from vidrec_ros.recordings.registration import Imager, Registration, registration_between
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import CAMERA_BODY_RADIUS, TransformBuffer, frame_name
 
@@ -34,12 +33,11 @@ class DepthAligner:
 
     def __init__(self, source: SourceSettings, tf: TransformBuffer, topic: str) -> None:
         self._source, self._tf, self._topic = source, tf, topic
-        self._registration: tuple[object, Registration] | None = None
         self.how = ""  # what was done to the last image
 
-    def attach(self, frame: Frame, image_frame_id: str, message: Any, infos: Sequence[Any]) -> Frame:
+    def attach(self, frame: Frame, image_frame_id: str, metres: Array, header: Any, infos: Sequence[Any]) -> Frame:
         """The frame with this depth, or an error that says why not. `infos` are the depth's, the newest last."""
-        metres, frame_id = decode_depth(message), frame_name(message.header.frame_id)
+        frame_id = frame_name(header.frame_id)
         if not ((frame_id and frame.frame_id) or self._source.depth_topic):
             raise VidrecError("a frame_id is empty, so nothing says that it is aligned; if it is, set depth_topic")
         same_place = frame_id in (image_frame_id, frame.frame_id) or not (frame_id and frame.frame_id)
@@ -71,9 +69,7 @@ class DepthAligner:
         size = metres.shape[::-1]
         depth = Imager(optics.camera(self._tf, info, *size), *size)
         colour = Imager(frame.camera, *frame.image.shape[1::-1])
-        if self._registration is None or self._registration[0] != (depth.key, colour.key):
-            self._registration = (depth.key, colour.key), Registration(depth, colour)
-        return self._registration[1]
+        return registration_between(depth, colour)
 
     def _mounting(self, frame: Frame, depth_frame: str) -> Pose:
         """colour_from_depth."""

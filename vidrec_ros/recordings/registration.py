@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -18,16 +18,22 @@ MAX_SLOPE = 3.0  # of a ray against the axis, as far as the z-buffer reaches
 NEAREST = 0.01  # metres
 
 
-class Imager(NamedTuple):
-    """A camera, and the size of its images."""
+@dataclass(frozen=True, eq=False)
+class Imager:
+    """A camera, and the size of its images. Those with equal calibrations are equal."""
 
     camera: Camera
     width: int
     height: int
 
-    @property
-    def key(self) -> tuple[object, ...]:
-        """Equal for equal calibrations."""
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Imager) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
         return self.width, self.height, *(np.asarray(value).tobytes() for value in vars(self.camera).values())
 
     def pixels(self, stride: int = 1) -> Array:
@@ -49,7 +55,7 @@ class Registration:
     def __init__(self, depth: Imager, colour: Imager) -> None:
         self._depth, self._colour = depth, colour
         self._stride = math.ceil(math.sqrt(depth.width * depth.height / MAX_POINTS))
-        self._is_same = depth.key == colour.key
+        self._is_same = depth == colour
 
     def resampled(self, metres: Array) -> Array:
         """For two cameras at one place."""
@@ -101,6 +107,12 @@ class Registration:
     def _table(self, pixels: Array) -> Array:
         whole = np.rint(np.nan_to_num(pixels, nan=-1)).clip(-1, np.iinfo(np.int16).max)
         return whole.astype(np.int16).reshape(self._colour.height, self._colour.width, 2)
+
+
+@lru_cache(maxsize=4)
+def registration_between(depth: Imager, colour: Imager) -> Registration:
+    """Its tables take many frames' time to make."""
+    return Registration(depth, colour)
 
 
 def _picked(metres: Array, table: Array) -> Array:
