@@ -220,3 +220,14 @@ def test_the_poses_of_unordered_stills_are_no_conflict(rate):
         pose = invert(Viewpoint.from_degrees(azimuth, zenith).upright_camera(0.6))
         buffer.add("base", "camera", stamp, [*pose[:3, 3], *quaternion_of(pose)])
     assert buffer.conflict("base", "camera", stamps) == ""
+
+
+@pytest.mark.parametrize(("shift", "later_s", "named"), [(0.03, 0, True), (0, 0, False), (0.03, 5, False)])
+def test_two_static_publishers_that_differ_are_named_and_a_later_value_is_an_update(tmp_path, shift, later_s, named):
+    second = "/r1/tf_static", Messages().tf("tool", "optical", at(shift) @ HAND_EYE), START_NS + later_s * 10**9 + 9
+    recording = open_recording(bag(tmp_path, "/camera/image", *OURS, second))
+    if named:
+        assert recording.fixed_frame is None
+        assert "'tool' to 'optical' has two publishers of a static value, which differ by 30 mm" in recording.why_no_tf
+    else:
+        assert recording.camera_pose(START_NS) == pytest.approx(arm(0) @ at(shift) @ HAND_EYE)

@@ -47,7 +47,7 @@ class TopicPair:
         for message in drain(self._static):
             self.heard = True
             for sample in samples_in(message):
-                feed.buffer.add(*sample, static=True, topic=f"{self.name}_static")
+                feed.buffer.add(*sample, static=True, topic=f"{self.name}_static", heard_ns=time.monotonic_ns())
         for message in drain(self._moving):
             self.heard = True
             self._count += 1

@@ -43,10 +43,11 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
                 warn(f"damaged messages on {topic.name} are skipped")
             elif topic.kind == INFO_KIND:
                 topic.add_calibration(fields)
+            elif topic.name.endswith("tf_static"):
+                tf.add_message(fields, static=True, topic=topic.name, heard_ns=message.arrival_ns)
             else:
-                if not topic.name.endswith("tf_static"):
-                    arrivals.add(fields, message.arrival_ns)
-                tf.add_message(fields, static=topic.name.endswith("tf_static"), topic=topic.name)
+                arrivals.add(fields, message.arrival_ns)
+                tf.add_message(fields, topic=topic.name)
     return list(topics.values()), tf, arrivals
 
 

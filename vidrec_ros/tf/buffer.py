@@ -49,18 +49,29 @@ class TransformBuffer:
         """Parent, child, and whether the link is static."""
         return [(link.parent, link.child, link.static) for link in self._every_link()]
 
-    def add_message(self, message: Any, static: bool = False, topic: str = "") -> None:
+    def add_message(self, message: Any, static: bool = False, topic: str = "", heard_ns: int | None = None) -> None:
         """Take in a TFMessage, from rclpy or from a bag."""
         for entry in message.transforms:
             shift, turn = entry.transform.translation, entry.transform.rotation
             values = (shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w)
-            self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), values, static, topic)
+            self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), values, static, topic, heard_ns)
 
     def add(
-        self, parent: str, child: str, stamp_ns: int, values: Sequence[float], static: bool = False, topic: str = ""
+        self,
+        parent: str,
+        child: str,
+        stamp_ns: int,
+        values: Sequence[float],
+        static: bool = False,
+        topic: str = "",
+        heard_ns: int | None = None,
     ) -> None:
-        """`values` is parent_from_child as x, y, z, qx, qy, qz, qw. Invalid transforms are dropped, as tf2 does."""
-        parent, child, norm = frame_name(parent), frame_name(child), math.hypot(*values[3:])
+        """`values` is parent_from_child as x, y, z, qx, qy, qz, qw. Invalid transforms are dropped, as tf2 does.
+
+        `heard_ns` is when it arrived, by any clock.
+        """
+        parent, child = frame_name(parent), frame_name(child)
+        norm = math.hypot(*values[3:])
         topic = topic or (f"{GLOBAL}_static" if static else GLOBAL)
         if not parent or child in ("", parent) or not math.isfinite(sum(values)) or abs(norm - 1) > 0.1:
             return
@@ -69,7 +80,10 @@ class TransformBuffer:
         link = self._links.get(child, {}).get(parent) or self._new_link(parent, child)
         if topic not in link.topics:
             link.topics[topic] = Samples(link.name, static)
-        link.topics[topic].add(stamp_ns, array("d", [*values[:3], *(q / norm for q in values[3:])]), self._history_ns)
+        value = array("d", [*values[:3], *(q / norm for q in values[3:])])
+        if static and heard_ns is not None:
+            link.topics[topic].compare_static(value, heard_ns)
+        link.topics[topic].add(stamp_ns, value, self._history_ns)
         if len(link.topics) > 1:
             self._drop_other_robots([link])
         if not static and len(self._links.get(child, ())) > 1:

@@ -14,6 +14,7 @@ from vidrec_ros.tf.rivalry import Stamped, is_leap, is_spike
 
 MAX_GAP_NS = 10**9  # over a longer silence, a moving link could have been anywhere
 DISPUTE_NS = 2 * 10**9  # before and after a sign of two publishers, the link has no value
+DISCOVERY_NS = 2 * 10**9  # in which the publishers of a static link are all heard
 SAME_PLACE, SAME_TURN = 0.002, math.radians(0.2)  # two answers this close are one
 
 
@@ -37,6 +38,8 @@ class Samples:
     moved: bool = False
     disputes: list[int] = field(default_factory=list)  # the stamps at which it seemed to have two publishers
     leapt_ns: float = -math.inf
+    first_heard_ns: int | None = None
+    static_rivals: str = ""  # by how much they differ
 
     def add(self, stamp_ns: int, value: array, history_ns: float) -> None:
         if self.static or (self.stamps and stamp_ns < self.stamps[-1] - history_ns):
@@ -50,6 +53,13 @@ class Samples:
         self.first = self.first or value
         if not (self.static or self.moved or value == self.first):
             self.moved = bool(difference(_pose(self.first), _pose(value)))
+
+    def compare_static(self, value: array, heard_ns: int) -> None:
+        """Call it before `add`. Each publisher's last value comes at once; a value that comes later is an update."""
+        if self.first_heard_ns is None:
+            self.first_heard_ns = heard_ns
+        elif apart := difference(self.last, _pose(value)):
+            self.static_rivals = apart if abs(heard_ns - self.first_heard_ns) < DISCOVERY_NS else ""
 
     def dispute(self, stamp_ns: int) -> None:
         insort(self.disputes, stamp_ns)
@@ -72,6 +82,9 @@ class Samples:
         return is_between and self.stamps[index] - self.stamps[index - 1] > MAX_GAP_NS
 
     def at(self, stamp_ns: int) -> Pose:
+        if self.static_rivals:
+            rivals = f"two publishers of a static value, which differ by {self.static_rivals}"
+            raise TransformConflict(f"{self.name} has {rivals}; publish one, and start again")
         if self.static:
             return self.last
         if self.is_disputed(stamp_ns):
