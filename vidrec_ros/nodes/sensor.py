@@ -12,7 +12,7 @@ import numpy as np
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Camera
+from vidrec_ros.geometry import Camera, Pose
 from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.recordings.timing import Timing
 from vidrec_ros.tf.buffer import TransformBuffer, TransformError
@@ -25,6 +25,7 @@ class Sensor:
     def __init__(self, tf: TransformBuffer) -> None:
         self._tf = tf
         self.infos: list[Any] = []  # the newest of each frame, and of all the last
+        self._stance: tuple[str, Pose] | None = None  # the camera's frame, and its last known pose
         self._arrivals: deque[tuple[int, int, float]] = deque(maxlen=TIMED_IMAGES)  # as Timing takes them
 
     @property
@@ -56,8 +57,12 @@ class Sensor:
         return optics.frame_id
 
     def camera(self, optics: Optics, frame: Frame) -> Camera:
-        info, poses = self._info(optics), [] if frame.fixed_from_camera is None else [frame.fixed_from_camera]
-        optics.check_stance(optics.frame(self._tf, info), poses)
+        info = self._info(optics)
+        optical_frame = optics.frame(self._tf, info)
+        if frame.fixed_from_camera is not None:
+            self._stance = optical_frame, frame.fixed_from_camera
+        if self._stance and self._stance[0] == optical_frame:  # a body frame stays one while TF is late
+            optics.check_stance(optical_frame, [self._stance[1]])
         return optics.camera(self._tf, info, *frame.image.shape[1::-1])
 
     def doubt(self, frame: Frame, fixed_frame: str) -> str:
