@@ -111,7 +111,9 @@ class DepthInput:
             state = f"not used: {cause}"
             self._health.report("depth", f"working without depth: {cause}")
         elif topic.aligner.how:
-            state = f"used: {topic.name}, {topic.aligner.how}{', and carried over to later frames' * topic.is_late}"
+            state = f"used: {topic.name}, {topic.aligner.how}"
+            if topic.is_late:
+                state += ", and carried over to later frames"
         else:
             state = f"waiting for {topic.name}"
         self._health.facts["depth"] = state

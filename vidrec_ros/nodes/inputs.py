@@ -177,10 +177,8 @@ class Input:
         return [it.qos_profile for it in self._publishers[offer.topic] if it.topic_type == offer.kind]
 
     def _qos(self, offer: Offer) -> QoSProfile:
-        profiles, qos = (
-            self._profiles(offer),
-            QoSProfile(depth=VIDEO_DEPTH if offer.kind in COMPRESSED_KINDS else DEPTH),
-        )
+        profiles = self._profiles(offer)
+        qos = QoSProfile(depth=VIDEO_DEPTH if offer.kind in COMPRESSED_KINDS else DEPTH)
         if self._reliability != "auto":
             qos.reliability = ReliabilityPolicy[self._reliability.upper()]
         elif any(it.reliability == ReliabilityPolicy.BEST_EFFORT for it in profiles):

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median
 from typing import Any
 
 from vidrec_ros.recordings.h264 import SHORTEST_CYCLE, FrameCount
@@ -13,6 +11,7 @@ from vidrec_ros.recordings.images import MAX_PIXELS
 from vidrec_ros.tf.buffer import stamp_of
 
 MAX_HELD = 32  # messages that a decoder may hold back
+TIMED = 5  # messages that give the rate
 MAX_REORDERING_NS = 2 * 10**9  # stamps that go back further have started again
 
 
@@ -73,9 +72,9 @@ class VideoDecoder:
 
     def _could_hide_a_cycle(self, stamp_ns: int) -> bool:
         """Whether the pause before this stamp is so long that the count of frames may have come round in it."""
-        if len(self._stamps) < 2:
+        if len(self._stamps) < TIMED:
             return False
-        period = median(later - earlier for earlier, later in pairwise(sorted(self._stamps)))
+        period = (max(self._stamps) - min(self._stamps)) / (len(self._stamps) - 1)
         return 0 < (SHORTEST_CYCLE - 1) * period < stamp_ns - max(self._stamps)
 
     def _pictures(self, packet: Any) -> list[Picture]:

@@ -20,6 +20,7 @@ USUAL = np.array([0.05, *[math.radians(1.5)] * 3, *[0.005] * 3])
 MAX_OFFSET, MAX_TURN, MAX_SHIFT = 0.25, math.radians(5), 0.025
 MAX_RESIDUAL = math.radians(0.2)
 SEARCHED, SEARCH_STEP = 1.2, 0.1  # seconds of offset
+STANDING = 0.004  # radians by which a trajectory's ray may turn, and count as still
 USUAL_LATENCY, MAX_LATENCY = 0.02, 0.1  # seconds from an exposure to its image's arrival
 HARMLESS_TURN = math.radians(2)
 CLEAR_GAIN = 0.8  # trajectories drift, so a correction must shrink the residual to this share to be believed
@@ -98,10 +99,11 @@ class Fitter:
         offsets = np.arange(-SEARCHED, SEARCHED + SEARCH_STEP / 2, SEARCH_STEP)
         rough = min(map(self.shifted, offsets), key=lambda fit: fit.residual).offset
         search = {"bounds": (rough - SEARCH_STEP, rough + SEARCH_STEP), "method": "bounded", "options": {"xatol": 1e-3}}
-        return self.shifted(minimize_scalar(lambda offset: self.shifted(offset).residual, **search).x)
+        return self.shifted(minimize_scalar(self._mean_log_miss, **search).x)
 
     def with_hand_eye(self, offset: float, free_offset: bool = False) -> Fit:
-        best, first = self.shifted(offset), 0 if free_offset else 1
+        best = self.shifted(offset)
+        first = 0 if free_offset else 1  # of the parameters that are fitted
 
         def parameters(scaled: Array) -> Array:
             return np.concatenate([[offset][:first], scaled * USUAL[first:]])
@@ -126,6 +128,10 @@ class Fitter:
                 break
         return best
 
+    def _mean_log_miss(self, offset: float) -> float:
+        """As robust as the median, whose jags hide the last milliseconds."""
+        return float(np.log(_lengths(self._misses(np.array([offset, *np.zeros(6)]))) + 1e-9).mean())
+
     def _fit(self, parameters: Array) -> Fit:
         return Fit(parameters, float(np.median(_lengths(self._misses(parameters)))))
 
@@ -136,7 +142,7 @@ class Fitter:
 
 def calibrate(recording: Recording, pieces: Pieces) -> Calibration:
     # What stands still in the image rides on the camera or, beside a turntable, is the room.
-    moving = np.flatnonzero(np.linalg.norm(pieces.rays[:, 0] - pieces.rays[:, -1], axis=1) > 0.004)
+    moving = np.flatnonzero(np.linalg.norm(pieces.rays[:, 0] - pieces.rays[:, -1], axis=1) > STANDING)
     if len(moving) < MIN_PIECES:
         if _is_late_or_early(recording, 0.0):
             raise _stamps_in_doubt(recording)
@@ -147,8 +153,8 @@ def calibrate(recording: Recording, pieces: Pieces) -> Calibration:
     calibration = Calibration.of(fit.parameters, fit.residual)
     if _is_late_or_early(recording, fit.offset):
         # It may be only latency, but the trajectories have to show that.
-        rival = (fitter.with_hand_eye if fit.parameters[1:].any() else fitter.shifted)(recording.timing.lag)
-        if rival.rivals(fit):
+        fit_at = fitter.with_hand_eye if fit.parameters[1:].any() else fitter.shifted
+        if fit_at(recording.timing.lag).rivals(fit):
             raise _stamps_in_doubt(recording)
     _check_limits(recording, calibration, fit.residual)
     return calibration
@@ -187,10 +193,12 @@ def _simplest_fit(fitter: Fitter) -> Fit:
 def _is_late_or_early(recording: Recording, offset: float) -> bool:
     """Whether the arrivals speak against this offset, and the camera turns enough for that to matter."""
     timing = recording.timing
-    if -(MAX_LEAD if timing.fault else MAX_LATENCY) <= timing.lag - offset <= MAX_LATENCY:
+    allowed_lead = MAX_LEAD if timing.fault else MAX_LATENCY
+    if -allowed_lead <= timing.lag - offset <= MAX_LATENCY:
         return False
     stamps = recording.stamps[:: 1 + len(recording.stamps) // 100]
-    taken, arrived = ([Calibration(it).camera_pose(recording, at) for at in stamps] for it in (offset, timing.lag))
+    taken = [Calibration(offset).camera_pose(recording, stamp) for stamp in stamps]
+    arrived = [Calibration(timing.lag).camera_pose(recording, stamp) for stamp in stamps]
     turns = [turn_between(a, b) for a, b in zip(taken, arrived, strict=True) if a is not None and b is not None]
     return not turns or bool(np.quantile(turns, 0.75) > HARMLESS_TURN)
 

@@ -68,9 +68,12 @@ def is_posed(recording: Recording) -> bool:
         return False
     if fault:
         raise VidrecError(f"{recording.path}: {fault}")
-    cause = f"the camera turns by less than {math.degrees(MIN_ARC):.0f}° in {recording.fixed_frame!r}"
+    if len(cameras) < MIN_FRAMES:
+        cause = f"fewer than {MIN_FRAMES} frames have TF"
+    else:
+        cause = f"the camera turns by less than {math.degrees(MIN_ARC):.0f}° in {recording.fixed_frame!r}"
     raise VidrecError(
-        f"{recording.path}: {cause if len(cameras) >= MIN_FRAMES else f'fewer than {MIN_FRAMES} frames have TF'}; "
+        f"{recording.path}: {cause}; "
         "circle the object, name a turntable's frame as object_frame in object.yaml, or give angles in a label file"
     )
 
@@ -138,13 +141,10 @@ def _boxed_keyframes(
     """A few of the boxed frames, far apart."""
     if not boxes:
         return {}
-    stamps = np.array(recording.stamps)
     posed: dict[int, tuple[Pose, Box]] = {}
     for index, box in boxes.items():
-        apart = np.abs(stamps - stamps[index])
-        near = sorted(np.flatnonzero(apart < SAME_MOMENT_NS).tolist(), key=lambda n: (n != index, apart[n]))
-        poses = ((n, calibration.camera_pose(recording, recording.stamps[n])) for n in near)
-        posed |= next(({n: (pose, box)} for n, pose in poses if pose is not None), {})
+        if nearest := _nearest_posed(recording, calibration, index):
+            posed[nearest[0]] = nearest[1], box
     if not posed:
         raise VidrecError(f"{recording.path}: frame {min(boxes)} has a box but no TF; give the box in another frame")
     axes = np.array([pose[:3, 2] for pose, _ in posed.values()])
@@ -157,3 +157,13 @@ def _boxed_keyframes(
             )
         boxed[Keyframe(small, pose, blocked)] = Box(*np.multiply(box, small.lens.focal / frame.lens.focal))
     return boxed
+
+
+def _nearest_posed(recording: Recording, calibration: Calibration, index: int) -> tuple[int, Pose] | None:
+    """This frame and its pose, or else those of the nearest frame of the same moment that has one."""
+    apart = np.abs(np.array(recording.stamps) - recording.stamps[index])
+    near = np.flatnonzero(apart < SAME_MOMENT_NS).tolist()
+    for other in sorted(near, key=lambda number: (number != index, apart[number])):
+        if (pose := calibration.camera_pose(recording, recording.stamps[other])) is not None:
+            return other, pose
+    return None

@@ -20,12 +20,7 @@ def corrected_mounting(recording: Recording, published_from_true: Pose) -> tuple
     if len(chain) < 2:
         return None
     # The driver publishes the links below the camera's body, such as camera_link, so the correction belongs above it.
-    start = camera.partition("_")[0]
-    bodies = (frame for frame in chain[:-1] if frame.startswith(start) and frame.endswith("link"))
-    near = (
-        frame for frame in bodies if np.linalg.norm(tf.lookup(frame, camera, stamps[0])[:3, 3]) < CAMERA_BODY_RADIUS
-    )
-    child = next(near, camera)
+    child = next((frame for frame in chain[:-1] if _is_body_of(tf, frame, camera, stamps[0])), camera)
     parent = chain[chain.index(child) + 1]
     parent_from_camera, child_from_camera = (tf.lookup(frame, camera, stamps[0]) for frame in (parent, child))
     return parent, child, parent_from_camera @ published_from_true @ invert(child_from_camera)
@@ -37,6 +32,11 @@ def ready_to_paste(parent: str, child: str, pose: Pose) -> Iterator[str]:
     values = zip(("x", "y", "z", "qx", "qy", "qz", "qw"), _numbers([*pose[:3, 3], *quaternion_of(pose)]), strict=True)
     options = " ".join(f"--{name} {value}" for name, value in values)
     yield f"  ros2 run tf2_ros static_transform_publisher {options} --frame-id {parent} --child-frame-id {child}"
+
+
+def _is_body_of(tf: TransformBuffer, frame: str, camera: str, stamp_ns: int) -> bool:
+    is_named_so = frame.startswith(camera.partition("_")[0]) and frame.endswith("link")
+    return is_named_so and math.hypot(*tf.lookup(frame, camera, stamp_ns)[:3, 3]) < CAMERA_BODY_RADIUS
 
 
 def _rigid_chain(tf: TransformBuffer, camera: str, stamps: list[int]) -> list[str]:

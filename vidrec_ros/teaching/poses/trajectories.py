@@ -37,15 +37,10 @@ class Pieces:
 
 def follow(recording: Recording, indices: Array) -> Pieces:
     """Track through these frames."""
-    tracker, recent = Tracker(TrackerSettings(max_points=700)), list[tuple[Array, Array]]()
+    tracker = Tracker(TrackerSettings(max_points=700))
+    recent: list[tuple[Array, Array]] = []  # the ids and rays of the last frames
     stamps, starts, rays = [], [np.zeros(0, int)], [np.zeros((0, LENGTH, 3))]
-    poses = [recording.camera_pose(recording.stamps[index]) for index in indices]
-    small = np.array(
-        [a is not None and b is not None and turn_between(a, b) < MAX_STEP for a, b in pairwise(poses)], bool
-    )
-    # Points cannot be followed between stills, and what the tracker finds there would condemn good TF.
-    runs = np.split(indices, np.flatnonzero(~small) + 1)
-    runs = [run.tolist() for run in runs if len(run) >= LENGTH]
+    runs = _unbroken_runs(recording, indices)
     firsts = {run[0] for run in runs}
     for frame in recording.frames({index for run in runs for index in run}):
         if frame.index in firsts:
@@ -60,3 +55,10 @@ def follow(recording: Recording, indices: Array) -> Pieces:
             rays.append(piece)
             starts.append(np.full(len(piece), len(stamps) - LENGTH))
     return Pieces(stamps, np.concatenate(starts), np.concatenate(rays))
+
+
+def _unbroken_runs(recording: Recording, indices: Array) -> list[list[int]]:
+    """Points cannot be followed between stills, and what the tracker finds there would condemn good TF."""
+    poses = [recording.camera_pose(recording.stamps[index]) for index in indices]
+    breaks = [a is None or b is None or turn_between(a, b) >= MAX_STEP for a, b in pairwise(poses)]
+    return [run.tolist() for run in np.split(indices, np.flatnonzero(breaks) + 1) if len(run) >= LENGTH]
