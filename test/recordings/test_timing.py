@@ -1,12 +1,15 @@
 """The arrivals of a bag's messages tell on its stamps."""
 
+import numpy as np
 import pytest
 from bagwriting import PERIOD_NS, START_NS, Messages, picture, write_ros2
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings import open_recording
+from vidrec_ros.recordings.timing import Timing
 from vidrec_ros.synthetic import arc
 from vidrec_ros.teaching.poses.from_tf import is_posed
+from vidrec_ros.tf.buffer import TransformBuffer
 
 make = Messages()
 MS = 10**6
@@ -67,3 +70,13 @@ def test_with_wrong_stamps_only_a_resting_camera_has_a_pose(stamp, cause, tmp_pa
 def test_bunched_stamps_cannot_teach(tmp_path):
     with pytest.raises(VidrecError, match=r"bag: the images' stamps are bunched"):
         is_posed(recorded(tmp_path, in_microseconds))
+
+
+@pytest.mark.parametrize("lag", [-0.5, 60])
+@pytest.mark.parametrize("speed", [0, 0.1])
+def test_a_camera_counts_as_still_only_by_its_motion_even_if_tf_does_not_reach_the_stamp(lag, speed):
+    tf, now_ns = TransformBuffer(), 100 * 10**9
+    for age in np.arange(1, -0.01, -0.02):
+        tf.add("base", "camera", now_ns - round(age * 1e9), [speed * age, 0, 0, 0, 0, 0, 1])
+    doubt = Timing(lag, "wrong stamps").doubt(tf, "base", "camera", now_ns - round(lag * 1e9))
+    assert bool(doubt) == bool(speed)

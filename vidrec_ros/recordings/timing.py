@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from vidrec_ros.geometry import Array, turn_between
+from vidrec_ros.geometry import Array, Pose, turn_between
 from vidrec_ros.tf.buffer import TransformBuffer, frame_name, stamp_of
 
 MAX_LAG, MAX_LEAD = 0.25, 0.05  # seconds by which a stamp may lie before its image's arrival, and after it
 BUNCHED_NS = 10**6  # no camera takes images this close together
 STILL_TURN, STILL_SHIFT = math.radians(0.3), 0.002
+JUST_BEFORE_NS = 100_000_000
 TF_SAMPLING_NS = 100_000_000
 FIX = "fix the camera's driver or the clocks"
 
@@ -47,13 +48,17 @@ class Timing:
         """The fault, unless the camera stood still, so that it does not matter when the image was taken."""
         if not self.fault or (newest := tf.newest(fixed_frame, camera)) is None:
             return ""
-        moments = (min(stamp_ns + round(share * self.lag * 1e9), newest) for share in (0, 0.25, 0.5, 0.75, 1))
-        poses = [pose for moment in moments if (pose := tf.find(fixed_frame, camera, moment)) is not None]
-        still = bool(poses) and all(
-            turn_between(poses[0], pose) < STILL_TURN and math.dist(poses[0][:3, 3], pose[:3, 3]) < STILL_SHIFT
-            for pose in poses
-        )
+        taken_ns = min(stamp_ns + round(self.lag * 1e9), newest)
+        between = (min(stamp_ns + round(share * self.lag * 1e9), newest) for share in (0, 0.25, 0.5, 0.75))
+        # TF may not reach the stamp, and one pose alone would always look still.
+        moments = {taken_ns, taken_ns - JUST_BEFORE_NS, *between}
+        poses = [pose for moment in sorted(moments) if (pose := tf.find(fixed_frame, camera, moment)) is not None]
+        still = len(poses) > 1 and all(_is_same(poses[0], pose) for pose in poses)
         return "" if still else f"{self.fault}, or hold the camera still"
+
+
+def _is_same(a: Pose, b: Pose) -> bool:
+    return turn_between(a, b) < STILL_TURN and math.dist(a[:3, 3], b[:3, 3]) < STILL_SHIFT
 
 
 class TfArrivals:
