@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from vidrec_ros.geometry import Pose, pose_from_quaternion, turn_between
 from vidrec_ros.tf.errors import TransformConflict, TransformError, TransformPending
-from vidrec_ros.tf.rivalry import Stamped, is_leap, is_spike
+from vidrec_ros.tf.rivalry import Stamped, is_leap, is_near, is_spike
 
 MAX_GAP_NS = 10**9  # over a longer silence, a moving link could have been anywhere
 DISPUTE_NS = 2 * 10**9  # before and after a sign of two publishers, the link has no value
@@ -106,6 +106,8 @@ class Samples:
 
     def _look_for_a_rival(self, index: int, new: Stamped) -> None:
         """`index` is where the new sample belongs. One leap alone is no sign: a value may have been corrected."""
+        if not self.stamps or (index == len(self.stamps) and is_near(self._stamped(index - 1), new)):
+            return
         earlier = [self._stamped(number) for number in range(max(index - 3, 0), index)]
         later = [self._stamped(index)] if index < len(self.stamps) else []
         stamp_ns, run = new[0], [*earlier, new, *later]

@@ -15,6 +15,11 @@ LONGEST_SPIKE = 0.25  # seconds
 FASTEST, HARDEST = 3.0, 20.0  # metres a second, and a second squared; beyond any arm that carries a camera
 
 
+def is_near(a: Stamped, b: Stamped) -> bool:
+    """If so, neither is a leap or a spike from the other."""
+    return _distance(a, b) <= NOISE
+
+
 def is_leap(before: Stamped, after: Stamped) -> bool:
     """Whether the link has two values for one moment."""
     return _seconds(before, after) < MOMENT and not _follows(before, after)
