@@ -18,9 +18,10 @@ from vidrec_ros.recordings.bag_depth import BagDepth
 from vidrec_ros.recordings.optics import Optics
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS, Decoder, Recording
 from vidrec_ros.recordings.storage import TF_KIND, Message, read_messages
-from vidrec_ros.recordings.streams import IMAGE_KINDS, NO_PICTURE, ImageStream, Picture, pixels_of
+from vidrec_ros.recordings.streams import IMAGE_KINDS, NO_PICTURE, ImageStream, pixels_of
 from vidrec_ros.recordings.timing import TfArrivals, Timing
 from vidrec_ros.recordings.topics import INFO_KIND, Topic, choose_image_topic, choose_info_topic
+from vidrec_ros.recordings.video_packets import Picture
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import TransformBuffer, TransformError, stamp_of
 
@@ -42,10 +43,11 @@ def survey(files: list[Path], warn: Callable[[str], None]) -> tuple[list[Topic],
                 warn(f"damaged messages on {topic.name} are skipped")
             elif topic.kind == INFO_KIND:
                 topic.add_calibration(fields)
+            elif topic.name.endswith("tf_static"):
+                tf.add_message(fields, static=True, topic=topic.name, heard_ns=message.arrival_ns)
             else:
-                if not topic.name.endswith("tf_static"):
-                    arrivals.add(fields, message.arrival_ns)
-                tf.add_message(fields, static=topic.name.endswith("tf_static"), topic=topic.name)
+                arrivals.add(fields, message.arrival_ns)
+                tf.add_message(fields, topic=topic.name)
     return list(topics.values()), tf, arrivals
 
 
@@ -92,6 +94,13 @@ class Bag(Recording):
     def frames(self, only: Container[int] | None = None) -> Iterator[Frame]:
         return self.depth.attach(super().frames(only), self.tf, self.warn)
 
+    def calibration_of(self, index: int) -> int:
+        return self._calibration_at(self.stamps[index])
+
+    def _calibration_at(self, stamp_ns: int) -> int:
+        """The number of the newest."""
+        return max(bisect_right(self._calibrations, stamp_ns, key=stamp_of) - 1, 0)
+
     def _find_optical_frame(self) -> None:
         try:
             self.frame_id = self._optics.frame(self.tf, self._calibrations[0] if self._calibrations else None)
@@ -132,10 +141,9 @@ class Bag(Recording):
             self.misfit = self.misfit or str(error)
 
     def _calibrate(self, stamp_ns: int, width: int, height: int) -> Camera | None:
-        """The camera by the newest calibration at this time."""
         if self.misfit or not self._calibrations:
             return None
-        key = max(bisect_right(self._calibrations, stamp_ns, key=stamp_of) - 1, 0), width, height
+        key = self._calibration_at(stamp_ns), width, height
         if key not in self._cameras:
             try:
                 self._cameras[key] = self._optics.camera(self.tf, self._calibrations[key[0]], width, height)
