@@ -62,15 +62,21 @@ def recording_files(path: Path) -> Iterator[Path]:
         yield from (path / "metadata.yaml", *bag_files(path), *_image_files(path))
 
 
-def find_recordings(data: Path | str) -> dict[str, list[Path]]:
-    """The recordings of each class in `DATA/<class>/<recording>`. A BOP scene may stand for a class, or for DATA."""
+def find_recordings(data: Path | str, also: tuple[str, ...] = ()) -> dict[str, list[Path]]:
+    """The recordings of each class in `DATA/<class>/<recording>`. A BOP scene may stand for a class, or for DATA.
+
+    Files with the suffixes in `also` are listed with them.
+    """
     layout = "lay the recordings out as DATA/<class>/<recording>"
     found = {}
     try:
         if is_scene(Path(data)):
             return {Path(data).resolve().name: [Path(data)]}
         for folder in filter(Path.is_dir, visible_entries(Path(data))):
-            recordings = [folder] if is_scene(folder) else list(filter(_is_recording, visible_entries(folder)))
+            wanted = (
+                entry for entry in visible_entries(folder) if _is_recording(entry) or entry.suffix.lower() in also
+            )
+            recordings = [folder] if is_scene(folder) else list(wanted)
             if (folder / "metadata.yaml").exists():
                 raise VidrecError(f"{folder}: is a bag, where a class's folder should be; {layout}")
             if not recordings:
