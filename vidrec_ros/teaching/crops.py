@@ -10,6 +10,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, Pose, invert, transform, unit
+from vidrec_ros.objects.views import View
 from vidrec_ros.teaching.morphology import grown, signed_depth
 from vidrec_ros.virtual_camera import MAP_STEP, VirtualCamera
 
@@ -129,6 +130,12 @@ class Silhouette:
     def of(cls, crop: PosedCrop, mask: Array) -> Silhouette:
         hidden = crop.unseen(len(mask))
         return cls(crop, mask & ~hidden, hidden)
+
+    @classmethod
+    def in_view(cls, view: View) -> Silhouette:
+        """With the object frame for its fixed frame."""
+        crop = PosedCrop(Keyframe(view.as_frame(), invert(view.pose)), view.virtual)
+        return cls(crop, view.mask > 0, np.zeros(view.mask.shape, bool))
 
     def seen_from(self, fixed_from_camera: Pose) -> Silhouette:
         """The same pixels, with another pose for their camera."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from vidrec_ros.geometry import invert
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.model import ObjectModel
-from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
+from vidrec_ros.teaching.crops import Silhouette
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.shape.solid import shape_of
 
@@ -18,10 +17,7 @@ def mesh_of(taught: ObjectModel) -> Mesh | None:
     views = [view for view in taught.views if taught.instances == 1 or view.recording == 0]
     if taught.mesh or not (taught.size and views):
         return taught.mesh
-    silhouettes = []
-    for view in views[:: 1 + len(views) // VIEWS]:
-        crop = PosedCrop(Keyframe(view.as_frame(), invert(view.pose)), view.virtual)
-        silhouettes.append(Silhouette(crop, view.mask > 0, np.zeros(view.mask.shape, bool)))
+    silhouettes = [Silhouette.in_view(view) for view in views[:: 1 + len(views) // VIEWS]]
     bounds = np.outer([-0.5, 0.5], taught.size)
     carved = shape_of(Masks(silhouettes, bounds, table=bounds[0, 2]))
     return carved and carved[1].mesh
