@@ -86,6 +86,12 @@ def relit(colours: Array) -> Array:
     return np.clip(colours * gains, 0, 255).astype(np.uint8)
 
 
+def resaturated(colours: Array, factors: Array | float) -> Array:
+    """(..., 3) colours, further from grey by these factors."""
+    grey = colours.mean(-1, keepdims=True)
+    return np.clip(grey + (colours - grey) * factors, 0, 255).astype(np.uint8)
+
+
 def is_grey(image: Array) -> bool:
     samples = image[::16, ::16]
     return bool((samples[..., 1:] == samples[..., :1]).all())

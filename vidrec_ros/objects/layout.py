@@ -56,6 +56,7 @@ CLASS_PARTS = {
         "spread": floats("views"),
         "recording": integers("views"),
         "frame": integers("views"),
+        "rendered": Layout(np.bool_, ("views",), optional=True),
         "jpeg": octets("bytes"),
         "jpeg_ends": integers("views", ascending=True),
     },

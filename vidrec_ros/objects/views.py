@@ -29,6 +29,7 @@ class View:
     spread: float
     recording: int = 0  # within its class
     frame: int = 0
+    rendered: bool = False  # from a mesh, whose colours are only roughly those that a camera sees
 
     @classmethod
     def of(cls, image: Array, mask: Array, depth: Array, pose: Pose, spread: float, frame: int) -> View:
@@ -127,7 +128,7 @@ def is_solid(views: Sequence[View]) -> bool:
 
 
 def pack_views(views: Sequence[View]) -> Arrays:
-    stacked = ("mask_bits", "depth", "pose", "spread", "recording", "frame")
+    stacked = ("mask_bits", "depth", "pose", "spread", "recording", "frame", "rendered")
     return {name: np.array([getattr(view, name) for view in views]) for name in stacked} | {
         "jpeg": np.concatenate([view.jpeg for view in views]),
         "jpeg_ends": np.cumsum([len(view.jpeg) for view in views]),
@@ -137,5 +138,6 @@ def pack_views(views: Sequence[View]) -> Arrays:
 def unpack_views(arrays: Arrays) -> list[View]:
     columns = [arrays[name] for name in ("mask_bits", "depth", "pose")]
     numbers = [arrays[name].tolist() for name in ("spread", "recording", "frame")]
+    numbers.append(arrays.get("rendered", np.zeros(len(arrays["pose"]), bool)).tolist())
     jpegs = np.split(arrays["jpeg"], arrays["jpeg_ends"][:-1])
     return [View(*fields) for fields in zip(jpegs, *columns, *numbers, strict=True)]

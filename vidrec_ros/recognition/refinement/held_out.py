@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from vidrec_ros.frame import Frame
 from vidrec_ros.objects.views import View, directions_of, is_solid
 from vidrec_ros.recognition.refinement.optimiser import Surface
 
@@ -20,7 +21,7 @@ class TypicalFit(NamedTuple):
     outline: float
 
 
-def typical_fit(views: Sequence[View]) -> TypicalFit:
+def typical_fit(views: Sequence[View], as_seen: Callable[[View], Frame] = View.as_frame) -> TypicalFit:
     """Of neighbouring views, once warped onto each other. Zero: they are flat and cannot be."""
     if not is_solid(views):
         return TypicalFit(0.0, 0.0)
@@ -28,6 +29,6 @@ def typical_fit(views: Sequence[View]) -> TypicalFit:
     for number in np.linspace(0, len(views) - 1, PAIRS).astype(int):
         view, cosines = views[number], directions @ directions[number]
         usable = (recordings == view.recording) & (cosines < math.cos(HELD_OUT))
-        fits.append(Surface(views[int(np.argmax(cosines + 2 * usable))]).step(view.as_frame(), view.pose))
+        fits.append(Surface(views[int(np.argmax(cosines + 2 * usable))]).step(as_seen(view), view.pose))
     texture, outline = np.median([(fit.texture, fit.outline) for fit in fits], 0).tolist()
     return TypicalFit(max(0.05, texture), outline)

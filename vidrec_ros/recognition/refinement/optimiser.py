@@ -29,6 +29,7 @@ from vidrec_ros.virtual_camera import sample
 DAMPING, UPRIGHT = 100.0, 10000.0
 STICKY = math.radians(3)  # by which another view must be nearer, since preparing one takes long
 POLISHING, NEIGHBOURHOOD = 3, math.radians(12)  # views, and how much further than the nearest they may be
+PALER = 0.4 * np.eye(3) + 0.2  # toward grey, since a mesh's colours are only roughly those that a camera sees
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,8 @@ class Surface:
         return change, information
 
     def _tinted(self, image: Array) -> Array:
+        if self._view.rendered and not self._grey:
+            return cv2.transform(image, PALER)
         return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if self._grey else image
 
     def _jacobian(self, pose: Pose, seen: Array) -> Array:
