@@ -10,9 +10,8 @@ from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings, progress_bar
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.objects.destination import Destination
-from vidrec_ros.recordings import find_recordings
 from vidrec_ros.settings import PRESETS, SourceSettings
-from vidrec_ros.teaching.request import parse_choices
+from vidrec_ros.teaching.request import find_sources, parse_choices
 from vidrec_ros.teaching.saving import check_teaching_outputs, sheet_path, teach_and_save
 from vidrec_ros.teaching.teach import teach
 
@@ -24,7 +23,7 @@ def run(args: Namespace) -> None:
     if base and settings != base.settings:
         raise VidrecError(f"{args.add_to}: was taught with other settings; drop those options, or teach all anew")
     source = settings_from(args, SourceSettings())
-    check_teaching_outputs(args.output, find_recordings(args.data), args.weights)
+    check_teaching_outputs(args.output, find_sources(args.data), args.weights)
     options = {"source": source, "weights": args.weights, "choices": parse_choices(args.choose)}
     options |= {"base": base, "replace": args.replace, "earlier": destination.earlier}
     adding = bool(base) and destination.is_at(args.add_to)

@@ -25,12 +25,12 @@ from vidrec_ros.nodes.parameters import Parameters, typed
 from vidrec_ros.nodes.process import TICK, run, waking_future, wall_timer
 from vidrec_ros.objects.destination import Destination
 from vidrec_ros.objects.model import Model
-from vidrec_ros.recordings import find_recordings
 from vidrec_ros.settings import PRESETS, SourceSettings, TeachSettings, usable_jobs
 from vidrec_ros.srv import LoadModel
+from vidrec_ros.teaching.meshes.files import companions_of, is_mesh
 from vidrec_ros.teaching.object_file import object_files
 from vidrec_ros.teaching.report import Report
-from vidrec_ros.teaching.request import parse_choices
+from vidrec_ros.teaching.request import find_sources, parse_choices
 from vidrec_ros.teaching.saving import check_teaching_outputs, sheet_path, teach_and_save
 from vidrec_ros.teaching.teach import teach
 
@@ -113,7 +113,7 @@ class TrainerNode(Node):
         self._models.inside(sheet_path(path))
         data = self._recordings(goal)
         weights = Path(self._settings.weights).expanduser() if self._settings.weights else None
-        check_teaching_outputs(path, find_recordings(data) if isinstance(data, Path) else data, weights)
+        check_teaching_outputs(path, find_sources(data) if isinstance(data, Path) else data, weights)
         destination = Destination(path)
         base = destination.load(path) if goal.add else None
         if base and goal.settings:
@@ -155,6 +155,9 @@ class TrainerNode(Node):
         for folder in {self._data.inside(recording.parent) for recording in recordings}:
             for beside in (*folder.glob("*.[cC][sS][vV]"), *object_files(folder)):  # they are read too
                 self._data.inside(beside)
+        for mesh in filter(is_mesh, recordings):
+            for companion in companions_of(mesh):
+                self._data.inside(companion)
         return {goal.class_name: recordings}
 
     def _load(self, path: str) -> None:

@@ -13,7 +13,7 @@ def footing_of(scans: list[Scan]) -> dict[str, Arrays]:
     meshes = (
         scan.shape.mesh.reframed(invert(scan.object_from_fixed))
         for scan in scans
-        if scan.shape and scan.size is not None and not scan.doubts
+        if scan.shape and scan.size is not None and not (scan.doubts or scan.measured)
     )
     points = [(*mesh.bounds.mean(0)[:2], mesh.bounds[0, 2]) for mesh in meshes]
     return {"support": {"points": np.array(points)}} if points else {}

@@ -21,6 +21,8 @@ NAME = re.compile(r"object\.ya?ml(\.txt)?", re.IGNORECASE)  # Notepad adds .txt,
 MAX_BYTES = 100_000
 MAX_SYMMETRY = 36
 SYMMETRY_WORDS = {"none": 1, "round": 0}
+MESH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+SHORTEST, LONGEST = 0.005, 2  # metres, of an object
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class ObjectFile:
     symmetry: int | None = None  # as in ObjectModel; None: detect it
     grasps: dict[str, Pose] = field(default_factory=dict)
     path: Path | None = None
+    mesh_unit: str = "m"
 
     @property
     def sets_axes(self) -> bool:
@@ -84,6 +87,7 @@ def _read(path: Path) -> ObjectFile:
             _symmetry(_text(entries, "symmetry").lower()),
             {name: _grasp(name, pose) for name, pose in _mapping(entries.get("grasps") or {}, "grasps").items()},
             path,
+            _mesh_unit(_text(entries, "mesh_unit").lower()),
         )
     except OSError as error:
         raise VidrecError(f"{path}: cannot be read ({error.strerror}); check the file") from error
@@ -125,6 +129,12 @@ def _symmetry(text: str) -> int | None:
     if not (text.isdecimal() and 1 <= int(text) <= MAX_SYMMETRY):
         raise ValueError(f"symmetry must be none, round, or a whole number from 1 to {MAX_SYMMETRY}")
     return int(text)
+
+
+def _mesh_unit(text: str) -> str:
+    if text and text not in MESH_UNITS:
+        raise ValueError(f"mesh_unit must be one of {', '.join(MESH_UNITS)}")
+    return text or ObjectFile.mesh_unit
 
 
 def _vector(value: Any, axes: str, name: str) -> Array:

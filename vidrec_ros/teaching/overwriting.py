@@ -13,16 +13,18 @@ from vidrec_ros.recordings.labels import label_path
 from vidrec_ros.recordings.media import IMAGE_SUFFIXES
 from vidrec_ros.recordings.opening import recording_files
 from vidrec_ros.recordings.storage import is_bag_file
+from vidrec_ros.teaching.meshes.files import companions_of, is_mesh
 from vidrec_ros.teaching.object_file import object_files
 
 _BAG_COMPANION = re.compile(r"metadata\.yaml|.+\.db3-(wal|shm|journal)")
 
 
 def files_of(recordings: Iterable[Path], weights: Path | None = None) -> Iterator[Path]:
-    """With their label files and object.yaml, and the networks' weights."""
+    """With their label files, textures and object.yaml, and the networks' weights."""
     folders = set()
     for path in recordings:
         yield from recording_files(path)
+        yield from companions_of(path) if is_mesh(path) else ()
         folders.add(path.parent)
         if labels := label_path(path):
             yield labels

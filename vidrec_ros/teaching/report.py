@@ -17,6 +17,7 @@ from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of, have_angles, is_solid
 from vidrec_ros.recognition.gallery import coarsened
 from vidrec_ros.recognition.refinement.optimiser import settle
+from vidrec_ros.teaching.appearance.backgrounds import as_seen
 from vidrec_ros.teaching.appearance.selection import select_views
 from vidrec_ros.teaching.appearance.templates import too_alike
 from vidrec_ros.teaching.inheritance import about_inheritance
@@ -59,7 +60,7 @@ def report_on(
 ) -> Report:
     lines = about_classes(model, scans, earlier, handovers) if model else []
     lines += [f"{name}: refused: {error}" for name, error in refusals.items()]
-    rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group]
+    rows = [sheet_row(name, scan) for name, group in scans.items() for scan in group if scan.views]
     sheet = np.vstack(rows[:: 1 + len(rows) // MAX_ROWS]) if rows else np.zeros((0, 0, 3), np.uint8)
     pictures = {name: error.picture for name, error in refusals.items() if isinstance(error, SeveralObjects)}
     return Report("\n".join(lines), sheet, {name: str(error) for name, error in refusals.items()}, pictures, handovers)
@@ -117,7 +118,7 @@ def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], re
         view, found = views[probe], views[best].viewpoint
         if refined and taught.instances == 1 and is_solid(views):
             start = views[best].pose_in(view.virtual)
-            fit = settle(view.as_frame(), start, views, directions * ~unusable[:, None], rough=True)[1]
+            fit = settle(as_seen(view), start, views, directions * ~unusable[:, None], rough=True)[1]
             found = Viewpoint.from_pose(fit.pose)
         errors.append(math.degrees(taught.symmetry.view_error(found, view.viewpoint)))
     if have_angles(views) and not barred.all():
@@ -129,6 +130,7 @@ def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], re
 
 
 def about_recording(scan: Scan) -> Iterator[str]:
+    yield from (f"{scan.recording.path.name}: {note}" for note in scan.notes)
     if calibration := scan.calibration:
         yield f"{scan.recording.path.name}: {calibration.summary()}"
         if calibration.moves_camera and (mounting := corrected_mounting(scan.recording, calibration.hand_eye)):

@@ -17,11 +17,13 @@ from vidrec_ros.teaching.shape.solid import Shape
 @dataclass(eq=False)
 class Scan(BoxedRecording):
     views: list[View] = field(default_factory=list)
-    shape: Shape | None = None  # where TF gave one
+    shape: Shape | None = None  # where the cameras' poses are known
     calibration: Calibration | None = None
     doubts: list[str] = field(default_factory=list)
     masks: Masks | None = None  # kept while another recording could complete the shape; in the fixed frame
     object_from_fixed: Pose = field(default_factory=lambda: np.eye(4))
+    measured: bool = False  # whether a mesh, a height or depth gave its lengths in metres, and not TF
+    notes: list[str] = field(default_factory=list)  # for the report
 
     @property
     def solid(self) -> bool:
@@ -31,14 +33,25 @@ class Scan(BoxedRecording):
     @property
     def size(self) -> Array | None:
         """In metres, about the origin."""
-        return (
-            None if self.shape is None or self.recording.why_uncalibrated else 2 * np.abs(self.shape.mesh.bounds).max(0)
-        )
+        is_metric = self.measured or not self.recording.why_uncalibrated
+        return 2 * np.abs(self.shape.mesh.bounds).max(0) if self.shape and is_metric else None
 
     @property
     def labelled(self) -> bool:
-        """Whether the user gave its angles, and so its object frame."""
+        """Whether the user gave its angles or its mesh, and so its object frame."""
         return any(label.viewpoint for label in self.recording.labels.values())
+
+    def rescale(self, to_metres: float) -> None:
+        assert self.shape
+        shape, centroid = self.shape, self.shape.filled_centroid
+        self.shape = Shape(
+            shape.mesh.scaled(to_metres),
+            shape.symmetry.reframed(np.eye(4), to_metres),
+            shape.open_extents * to_metres,
+            None if centroid is None else centroid * to_metres,
+        )
+        self.views = [view.scaled(to_metres) for view in self.views]
+        self.masks, self.measured = None, True  # the masks' cameras keep the old lengths
 
     def reframe(self, new_from_old: Pose) -> None:
         """Change the object frame."""

@@ -1,4 +1,4 @@
-"""One recording to one scan, by the way that its TF and labels allow."""
+"""One recording or mesh to one scan, by the way that its TF and labels allow."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from vidrec_ros.features.learned import Network
 from vidrec_ros.frame import Label
 from vidrec_ros.geometry import UP, Box, Viewpoint, about_z, quaternion_of, rigid, rotation_between
 from vidrec_ros.recordings import Recording, open_recording
-from vidrec_ros.settings import SourceSettings
+from vidrec_ros.settings import SourceSettings, TeachSettings
 from vidrec_ros.teaching.masks.outcome import Masker
+from vidrec_ros.teaching.meshes.files import is_mesh
+from vidrec_ros.teaching.meshes.source import scan_mesh
 from vidrec_ros.teaching.object_file import ObjectFile
 from vidrec_ros.teaching.posed import scan_posed
 from vidrec_ros.teaching.poses.from_tf import camera_path, is_posed
@@ -39,11 +41,21 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Scanner:
+    settings: TeachSettings
     source: SourceSettings
     network: Network | None
     masker: Masker
 
     def scan(self, path: Path, about: ObjectFile, pointer: Pointer, work: Work) -> Scan:
+        if not is_mesh(path):
+            return self._scan_recording(path, about, pointer, work)
+        if self.settings.uses_manifold or self.settings.uses_sets:
+            raise VidrecError(f"{path}: the papers' methods learn from video, not from a mesh; use the default preset")
+        if pointer != Pointer():
+            raise VidrecError(f"{path}: a mesh takes no box and no choice; give that for a recording")
+        return scan_mesh(path, about.mesh_unit, work)
+
+    def _scan_recording(self, path: Path, about: ObjectFile, pointer: Pointer, work: Work) -> Scan:
         recording = _open(path, about, self.source)
         for index, box in pointer.boxes.items():
             if not (0 <= index < len(recording.stamps) and np.isfinite(box).all() and min(box[2:]) > 0):

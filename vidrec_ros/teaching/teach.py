@@ -27,6 +27,8 @@ from vidrec_ros.teaching.fusing import class_shape
 from vidrec_ros.teaching.inheritance import Inheritance
 from vidrec_ros.teaching.masks.by_contrast import masks_by_contrast
 from vidrec_ros.teaching.masks.outcome import Masker
+from vidrec_ros.teaching.meshes.joining import join_to_mesh
+from vidrec_ros.teaching.meshes.source import MeshScan
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
 from vidrec_ros.teaching.poses.alignment import align
 from vidrec_ros.teaching.report import Refused, Report, report_on
@@ -54,10 +56,10 @@ def teach(
     jobs: int = 1,
     progress: Progress | None = None,
 ) -> tuple[Model, Report]:
-    """Teach from `DATA/<class>/<recording>`, or from recordings by class. `base` keeps its classes and settings.
+    """Teach from `DATA/<class>/<recording>`, or from recordings and meshes by class.
 
-    With `replace`, a class of `base` may be taught anew. It then keeps its object frame and its shown grasps, as does a
-    class of `earlier`, the model that this one is to replace.
+    `base` keeps its classes and settings. With `replace`, a class of it may be taught anew. It then keeps its object
+    frame and its shown grasps, as does a class of `earlier`, the model that this one is to replace.
 
     If a class is refused, the others are still taught, and `Refused` carries their model.
     """
@@ -67,7 +69,7 @@ def teach(
     pointers = pointers_of(recordings, boxes or {}, choices or {})
     about = {name: read_object_file(paths[0].parent) for name, paths in recordings.items()}
     shared, network, masker = _networks(settings, weights, base)
-    scanner, schedule = Scanner(source, network, masker), Schedule(jobs, progress)
+    scanner, schedule = Scanner(settings, source, network, masker), Schedule(jobs, progress)
     refusals: dict[str, VidrecError] = {}  # by class, or by class/recording
 
     def each(tasks: list[tuple[str, Callable[[Work], Result]]], until: float) -> list[Result | None]:
@@ -144,7 +146,11 @@ def _object_model(
     earlier: ObjectModel | None,
     work: Work,
 ) -> tuple[ObjectModel, Handover | None]:
-    instances = align(scans, network, work)
+    if isinstance(scans[0], MeshScan):
+        join_to_mesh(scans[0], scans[1:], work)
+        instances = 1
+    else:
+        instances = align(scans, network, work)
     for scan in scans:
         scan.reframe(about_z(-math.radians(about.front_azimuth_deg or 0)))
     shape = class_shape(scans, instances)

@@ -46,7 +46,7 @@ def _view_of(keyframe: Keyframe, hull: Hull, colours: Array, depth_scale: float 
     """And the share of the object that is out of sight, unless that is too much."""
     crop = keyframe.crop_around(hull.sparse)
     fine = hull.depth(crop, 2 * VIEW_SIZE)
-    outline = shrink(np.isfinite(fine).astype(np.float32), VIEW_SIZE, VIEW_SIZE) > 0.6
+    outline = outline_of(fine)
     image, unseen = crop.virtual.crop(keyframe.frame, VIEW_SIZE), crop.unseen(VIEW_SIZE)
     covered = in_front(image, outline & ~unseen, colours)
     if depth_scale and (measured := maps.DepthMap.of(crop, depth_scale)):
@@ -54,12 +54,20 @@ def _view_of(keyframe: Keyframe, hull: Hull, colours: Array, depth_scale: float 
     hidden = float((unseen | covered)[outline].mean()) if outline.any() else 1.0
     if hidden > USABLE:
         return None
+    depth, index = depth_map_of(fine, outline), keyframe.frame.index
+    return View.of(image, outline & ~unseen, depth, crop.crop_from_fixed, crop.virtual.spread, index), hidden
+
+
+def outline_of(fine: Array) -> Array:
+    """A view's mask, from a depth image of twice its size."""
+    return shrink(np.isfinite(fine).astype(np.float32), VIEW_SIZE, VIEW_SIZE) > 0.6
+
+
+def depth_map_of(fine: Array, outline: Array) -> Array:
+    """A view's depth, carried on beyond its outline."""
     depth = cv2.erode(fine, np.ones((2, 2)))[1::2, 1::2]
     inner = grown(outline, -1)
     nearest = ndimage.distance_transform_edt(
         ~(inner if inner.any() else outline), return_distances=False, return_indices=True
     )
-    depth = shrink(cv2.medianBlur(depth[tuple(nearest)], 5), DEPTH_SIZE, DEPTH_SIZE)
-    return View.of(
-        image, outline & ~unseen, depth, crop.crop_from_fixed, crop.virtual.spread, keyframe.frame.index
-    ), hidden
+    return shrink(cv2.medianBlur(depth[tuple(nearest)], 5), DEPTH_SIZE, DEPTH_SIZE)

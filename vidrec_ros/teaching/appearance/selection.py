@@ -20,7 +20,7 @@ def select_views(
     scans: list[Scan], instances: int, shape: Shape | None = None
 ) -> tuple[list[View], Array | None, float]:
     """The views; the size in metres, if every recording gives it; and by how much the first one's lengths changed."""
-    oriented = any(scan.viewpoints for scan in scans)
+    oriented = any(scan.viewpoints or scan.solid for scan in scans)
     sizes = [scan.size for scan in scans if scan.size is not None]
     size = None
     if len(sizes) == len(scans):

@@ -16,8 +16,9 @@ from vidrec_ros.objects.model import ObjectModel
 from vidrec_ros.objects.views import View, directions_of, have_angles
 from vidrec_ros.recognition.gallery import GRID, TOKEN_STEPS, Templates
 from vidrec_ros.recognition.refinement.held_out import HELD_OUT, typical_fit
-from vidrec_ros.teaching.appearance.backgrounds import clutter, plain, renderings, shuffled
+from vidrec_ros.teaching.appearance.backgrounds import as_seen, clutter, plain, renderings, shuffled
 from vidrec_ros.teaching.appearance.near_symmetries import find_near_symmetries
+from vidrec_ros.teaching.appearance.photographs import real_clutter
 from vidrec_ros.teaching.work import Schedule, Work
 
 DIMENSIONS, WORDS = 128, 128
@@ -64,7 +65,8 @@ def rendered_tokens(rng: np.random.Generator, views: list[View], network: Networ
 
 def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
     rng, own, background = np.random.default_rng(0), [], []
-    made = [shuffled(rng, views, (plain, clutter)[number % 2](rng, SCENE_SIDE * PATCH)) for number in range(SCENES)]
+    grounds = (plain, real_clutter if all(view.rendered for view in views) else clutter)
+    made = [shuffled(rng, views, grounds[number % 2](rng, SCENE_SIDE * PATCH)) for number in range(SCENES)]
     for (_, mask), scene in zip(made, work.map(network.tokens, [image for image, _ in made]), strict=True):
         cover = cv2.resize(mask, (SCENE_SIDE, SCENE_SIDE), interpolation=cv2.INTER_AREA)
         own.append(scene[cover >= min(0.5, cover.max())])
@@ -85,7 +87,7 @@ def fit_class(label: int, views: list[View], instances: int, rendered: Array, in
     coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
     templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_near_symmetries(views))
     inner = unit(np.random.default_rng(0).permutation(templates.tokens[coverage > 0.5])[: len(in_scenes)])
-    typical = typical_fit(views)
+    typical = typical_fit(views, as_seen)
     return {
         "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
         "coverage": (coverage * 255).round().astype(np.uint8),

@@ -1,0 +1,1 @@
+"""A CAD model or a scan, as a source of posed views."""
