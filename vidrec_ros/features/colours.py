@@ -9,6 +9,7 @@ from vidrec_ros.geometry import Array
 
 SHADOWS = (0.75, 0.55)  # shares of the light
 DEEP_SHADOW = 0.42
+PALER, MOST_VIVID = 0.8, 0.5  # the share of a colour that is kept; that by which a channel may then lie below its grey
 BRIGHTNESSES, HUES = 8, 24  # bins along the axes of opponent colours
 _LEVELS = np.arange(256)
 _LOGS = np.log(_LEVELS + 12, dtype=np.float32)  # offset, since the darkest levels are mostly noise
@@ -90,6 +91,21 @@ def resaturated(colours: Array, factors: Array | float) -> Array:
     """(..., 3) colours, further from grey by these factors."""
     grey = colours.mean(-1, keepdims=True)
     return np.clip(grey + (colours - grey) * factors, 0, 255).astype(np.uint8)
+
+
+def paler(image: Array) -> Array:
+    """With the same hues, and the vivid ones all equally so: a mesh and a camera differ most in those."""
+    blue, green, red = cv2.split(image.astype(np.float32))
+    grey = (blue + green + red) / 3
+    kept = np.minimum(PALER, MOST_VIVID * grey / (grey - np.minimum(np.minimum(blue, green), red) + 1e-3))
+    return cv2.merge([grey + kept * (plane - grey) for plane in (blue, green, red)]).clip(0, 255).astype(np.uint8)
+
+
+def in_any_camera(colours: Array) -> Array:
+    """(N, 3) BGR pixels of a rendering, each as another camera might show it. A rendering is on the dark side."""
+    rng = np.random.default_rng(1)
+    gains = rng.lognormal(0.25, 0.25, (len(colours), 1)) * rng.lognormal(0, 0.05, colours.shape)
+    return resaturated(colours * gains, rng.lognormal(0, 0.3, (len(colours), 1)))
 
 
 def is_grey(image: Array) -> bool:

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 import cv2
 import numpy as np
 
-from vidrec_ros.features.colours import is_grey, relit, resaturated, tone_bins, tone_density
+from vidrec_ros.features.colours import in_any_camera, is_grey, relit, tone_bins, tone_density
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Arrays, Pose, Viewpoint, transform, unit
@@ -193,8 +193,8 @@ class Gallery:
         if all(is_grey(image) for image, _ in shown):
             return None
         pixels = np.vstack([image[inside][::7] for image, inside in shown])
-        if any(view.rendered for view in views):  # cameras differ most in how vivid they make a colour
-            pixels = resaturated(pixels, np.random.default_rng(0).lognormal(0, 0.3, (len(pixels), 1)))
+        if any(view.rendered for view in views):
+            pixels = in_any_camera(pixels)
         return tone_density(tone_bins(relit(pixels)[None])) if len(pixels) else None
 
     def _silhouettes(self, label: int) -> Array:

@@ -14,7 +14,7 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
-from vidrec_ros.features.colours import is_grey
+from vidrec_ros.features.colours import is_grey, paler
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, Viewpoint, changes_from, retract, transform
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View, is_solid
@@ -29,7 +29,6 @@ from vidrec_ros.virtual_camera import sample
 DAMPING, UPRIGHT = 100.0, 10000.0
 STICKY = math.radians(3)  # by which another view must be nearer, since preparing one takes long
 POLISHING, NEIGHBOURHOOD = 3, math.radians(12)  # views, and how much further than the nearest they may be
-PALER = 0.4 * np.eye(3) + 0.2  # toward grey, since a mesh's colours are only roughly those that a camera sees
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,7 @@ class Surface:
 
     def _tinted(self, image: Array) -> Array:
         if self._view.rendered and not self._grey:
-            return cv2.transform(image, PALER)
+            return paler(image)
         return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if self._grey else image
 
     def _jacobian(self, pose: Pose, seen: Array) -> Array:
