@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import trimesh
 from action_msgs.msg import GoalStatus
 from nodes.camera import Camera
 from vidrec_ros.action import Train
@@ -84,6 +85,18 @@ def test_a_box_in_the_goal_says_which_object_is_meant(shared_rig, site):
     result = train(shared_rig, **goal, box_frame=12, preset="default", model="boxed.vidrec")
     assert result.success, result.message
     assert load_model(result.model).classes[0].size == pytest.approx(mug().size, abs=0.005)
+
+
+def test_a_mesh_is_read_with_its_unit_and_only_with_files_inside_the_data_folders(shared_rig, site, carton_bag):
+    (folder := site.data / "cad/brick").mkdir(parents=True)
+    (folder / "a.obj").write_text(f"mtllib a.mtl\n{trimesh.creation.box((3000, 200, 100)).export(file_type='obj')}")
+    (folder / "object.yaml").write_text("mesh_unit: mm")
+    goals = [{"data": "cad"}, {"class_name": "brick", "recordings": ["cad/brick/a.obj"]}]
+    for goal in goals:
+        assert "would be 3 m long, read in mm" in train(shared_rig, **goal, preset="default").message
+    (folder / "a.mtl").symlink_to(carton_bag.with_suffix(".csv"))
+    for goal in goals:
+        assert "leads outside data_folders" in train(shared_rig, **goal).message
 
 
 def test_cancelling_leaves_the_earlier_model(shared_rig, site, data_folder):

@@ -25,6 +25,7 @@ def join_to_mesh(mesh: MeshScan, recorded: list[Scan], work: Work) -> None:
             raise VidrecError(
                 f"{scan.recording.path}: cannot be aligned to {mesh.recording.path.name}, since its cameras' poses "
                 "are not known; circle the object with TF or with a phone, or take the recording out of the class"
+                + "".join(f" ({note})" for note in scan.notes)
             )
         register(scan, mesh)
         scan.views = work.map(lambda view: with_true_shape(view, mesh.triangles), scan.views)

@@ -69,7 +69,8 @@ def _pieces(path: Path, warn: Callable[[str], None]) -> list[Any]:
     if kind == "obj":  # its comments may be in any encoding
         content = content.decode("utf-8-sig", "replace").encode()
     try:
-        pieces = list(trimesh.load(io.BytesIO(content), kind, beside, force="scene", process=False).dump())
+        scene: Any = trimesh.load(io.BytesIO(content), kind, beside, force="scene", process=False)
+        pieces = list(scene.dump())
     except Exception as error:  # each of its parsers fails in ways of its own
         raise _damaged(path) from error
     promised = re.search(rb"element\s+face\s+(\d+)", content[:10_000]) if kind == "ply" else None

@@ -26,6 +26,9 @@ from vidrec_ros.geometry import (
 from vidrec_ros.objects.symmetry import DISTINCT
 from vidrec_ros.objects.views import View, directions_of
 from vidrec_ros.recognition.refinement.optimiser import settle
+from vidrec_ros.teaching.crops import Silhouette
+from vidrec_ros.teaching.meshes.source import MeshScan
+from vidrec_ros.teaching.morphology import overlap
 from vidrec_ros.teaching.poses.alignment import has_same_colours
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.scan import Scan
@@ -33,37 +36,38 @@ from vidrec_ros.teaching.shape.solid import Shape
 
 HEADINGS, STARTS, FINALISTS, PROBES = 12, 60, 8, 12
 RIM_POINTS, SURFACE_POINTS = 250, 5000
-NEARLY = 2.0  # times the least miss of the rims, within which the pixels decide
+NEARLY = 2.0  # times the least miss of the rims, within which the outlines decide
 MAX_MISS = 0.025  # of the diameter
 SAME_SIZE = 0.05
-MIN_OUTLINE = 0.3
-CLEAR_LEAD = 0.1
+MAX_OUTLINE_MISS, AS_CLOSE = 0.15, 1.3  # of the masks; times the least miss, within which the look decides
+CLEAR_LEAD = 0.2  # in look
 STANDING = math.cos(math.radians(10))
 
 
 class Placement(NamedTuple):
     mesh_from_scan: Pose
     scale: float  # by which the recorded object seems smaller than the mesh
-    outline: float
-    merit: float
+    miss: float  # the share by which the mesh's outlines and the masks differ
+    look: float
 
 
-def register(scan: Scan, mesh: Scan) -> None:
+def register(scan: Scan, mesh: MeshScan) -> None:
     """Reframe the scan. One without a scale takes the mesh's."""
     assert scan.shape and mesh.shape
     has_scale = scan.size is not None
     if not has_scale:
         scan.rescale((_volume(mesh.shape) / _volume(scan.shape)) ** (1 / 3))
     probes = [scan.views[number] for number in spread_out(directions_of(scan.views), PROBES, 0)]
-    placements = [_fitted(probes, mesh, start) for start in _by_shape(scan, mesh.shape)]
-    if not (placements := [one for one in placements if one.outline > MIN_OUTLINE]):
+    outlines = list(map(_in_black_and_white, mesh.views))
+    placements = [_fitted(probes, mesh, outlines, start) for start in _by_shape(scan, mesh.shape)]
+    if not (placements := [one for one in placements if one.miss < MAX_OUTLINE_MISS]):
         raise _misfit(scan, mesh, "they differ in shape or size")
     best, is_sure = _chosen(placements, mesh.shape)
     if has_scale and abs(best.scale - 1) > SAME_SIZE:
         raise _misfit(scan, mesh, f"the mesh is {best.scale:.0%} of its size")
     if not has_scale:
         scan.rescale(best.scale)
-        best = _fitted([view.scaled(best.scale) for view in probes], mesh, best.mesh_from_scan)
+        best = _fitted([view.scaled(best.scale) for view in probes], mesh, outlines, best.mesh_from_scan)
     if not is_sure:
         scan.doubts.append(
             f"it fits {mesh.recording.path.name} in several ways; record the side that tells them apart, with the "
@@ -113,22 +117,35 @@ def _differ(first: Pose, second: Pose, shape: Shape) -> bool:
     return shape.symmetry.turn_apart(invert(first), invert(second)) > DISTINCT
 
 
-def _fitted(probes: list[View], mesh: Scan, start: Pose) -> Placement:
-    """Each view is fitted to the mesh's, and the median of their answers is taken."""
+def _in_black_and_white(view: View) -> View:
+    return View.of(np.dstack([255 * view.mask] * 3), view.mask, view.depth, view.pose, view.spread, view.frame)
+
+
+def _fitted(probes: list[View], mesh: MeshScan, outlines: list[View], start: Pose) -> Placement:
+    """Each probe's mask is fitted to the mesh's outlines, and the median is taken."""
     directions = directions_of(mesh.views)
-    placed = [view.reframed(start) for view in probes]
-    fits = [settle(view.as_frame(), view.pose, mesh.views, directions, rough=True)[1] for view in placed]
+    placed = [_in_black_and_white(view).reframed(start) for view in probes]
+    fits = [settle(view.as_frame(), view.pose, outlines, directions, rough=True)[1] for view in placed]
     scale = float(np.median([fit.pose[2, 3] / view.pose[2, 3] for view, fit in zip(placed, fits, strict=True)]))
-    votes = np.array([invert(fit.pose) @ view.scaled(scale).pose for view, fit in zip(probes, fits, strict=True)])
-    outline = float(np.median([fit.outline for fit in fits]))
-    look = np.mean([fit.texture + fit.shown.share * has_same_colours(fit) for fit in fits])
-    return Placement(retract(start, np.median(changes_from(start, votes), 0)), scale, outline, float(outline + look))
+    pairs = list(zip(probes, fits, strict=True))
+    votes = np.array([invert(fit.pose) @ view.scaled(scale).pose for view, fit in pairs])
+    pose = retract(start, np.median(changes_from(start, votes), 0))
+    miss = float(np.mean([_outline_miss(view.scaled(scale).reframed(pose), mesh) for view in probes]))
+    looks = [settle(view.as_frame(), fit.pose, mesh.views, directions, rough=False)[1] for view, fit in pairs]
+    look = np.mean([fit.texture + fit.shown.share * has_same_colours(fit) for fit in looks])
+    return Placement(pose, scale, miss, float(look))
+
+
+def _outline_miss(view: View, mesh: MeshScan) -> float:
+    masked = Silhouette.in_view(view)
+    return 1 - overlap(masked.mask, mesh.triangles.render(masked.crop, len(masked.mask)).mask)
 
 
 def _chosen(placements: list[Placement], shape: Shape) -> tuple[Placement, bool]:
     """The best, and whether it has no close rival. Of close ones, that with the mesh's z up wins."""
-    ranked = sorted(placements, key=lambda one: -one.merit)
-    close = [one for one in ranked if one.merit > ranked[0].merit - CLEAR_LEAD]
+    allowed = AS_CLOSE * min(one.miss for one in placements)
+    ranked = sorted((one for one in placements if one.miss <= allowed), key=lambda one: -one.look)
+    close = [one for one in ranked if one.look > ranked[0].look - CLEAR_LEAD]
     best, *rivals = [one for one in close if one.mesh_from_scan[2, 2] > STANDING] or close
     return best, not any(_differ(best.mesh_from_scan, one.mesh_from_scan, shape) for one in rivals)
 

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from vidrec_ros.geometry import Array, invert, transform
+from vidrec_ros.geometry import Array, invert, rotation_from_vector, transform
+from vidrec_ros.objects.mesh import Mesh
+from vidrec_ros.objects.symmetry import Axis, Symmetry
 from vidrec_ros.teaching.crops import PosedCrop, Silhouette, places_of
 from vidrec_ros.teaching.meshes.rendering import Rendering, Triangles
 from vidrec_ros.teaching.meshes.views import FINE, crops_around, unlit_view
 from vidrec_ros.teaching.shape.hull import BAND, Grid, Hull, widened
 from vidrec_ros.teaching.shape.painting import paint
 from vidrec_ros.teaching.shape.solid import VOXELS, Shape
-from vidrec_ros.teaching.shape.symmetries import detect_symmetry
+from vidrec_ros.teaching.shape.symmetries import ANY_TURN, ORDERS, detect_symmetry
 
 SIDES = 40
 SAMPLES = 150_000  # of the surface
+EXACT = 1.5  # voxels by which a symmetry may miss
 SHEET = 0.9  # voxels: half the thickness that a wall needs to have no holes
 
 
@@ -30,7 +35,25 @@ def shape_of_mesh(triangles: Triangles) -> Shape:
     mesh = painted.mesh
     vertices = (mesh.vertices - mesh.bounds.mean(0)) * np.ptp(triangles.bounds, axis=0) / mesh.size
     mesh = replace(mesh, vertices=vertices.astype(np.float32))
-    return Shape(mesh, detect_symmetry(replace(painted, mesh=mesh), hull.grid.step), np.zeros((0, 3)))
+    rough = detect_symmetry(replace(painted, mesh=mesh), hull.grid.step)
+    return Shape(mesh, _exact_part(rough, mesh, EXACT * hull.grid.step), np.zeros((0, 3)))
+
+
+def _exact_part(symmetry: Symmetry, mesh: Mesh, tolerance: float) -> Symmetry:
+    """Detection allows for the errors of a carved shape, and would take a box that is nearly square for square."""
+    points = mesh.vertices - symmetry.centre
+    tree = KDTree(points)
+
+    def holds(axis: Axis) -> bool:
+        angles = [math.tau / axis.order] if axis.order else ANY_TURN
+        turned = (points[::5] @ rotation_from_vector(np.multiply(axis.direction, angle)).T for angle in angles)
+        return all(np.quantile(tree.query(one)[0], 0.995) < tolerance for one in turned)
+
+    axes = []
+    for axis in symmetry.axes:
+        lesser = (axis._replace(order=order) for order in ORDERS if axis.order % order == 0)
+        axes += islice(filter(holds, [axis, *lesser]), 1)
+    return Symmetry(tuple(axes), symmetry.centre) if axes else Symmetry()
 
 
 def _hull_of(bounds: Array, renderings: dict[PosedCrop, Rendering]) -> Hull:

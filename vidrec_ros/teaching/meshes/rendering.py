@@ -97,8 +97,8 @@ class Triangles:
         image[:, 0] = np.inf
         facing = normals * np.copysign(1, -normals[:, 2:])
         image[pixels] = np.column_stack([1 / nearest[pixels], self._colours(faces, weights), facing])
-        image = image.reshape(size, size, -1)
-        return Rendering(image[..., 0].copy(), image[..., 1:4], image[..., 4:])
+        planes = image.reshape(size, size, -1)
+        return Rendering(planes[..., 0].copy(), planes[..., 1:4], planes[..., 4:])
 
     def _colours(self, faces: Array, weights: Array) -> Array:
         """At (N,) ascending faces, with the (N, 3) weights of their corners."""
