@@ -34,6 +34,7 @@ class ObjectFile:
     grasps: dict[str, Pose] = field(default_factory=dict)
     path: Path | None = None
     mesh_unit: str = "m"
+    height: float | None = None  # metres
 
     @property
     def sets_axes(self) -> bool:
@@ -88,6 +89,7 @@ def _read(path: Path) -> ObjectFile:
             {name: _grasp(name, pose) for name, pose in _mapping(entries.get("grasps") or {}, "grasps").items()},
             path,
             _mesh_unit(_text(entries, "mesh_unit").lower()),
+            _height(_text(entries, "height")),
         )
     except OSError as error:
         raise VidrecError(f"{path}: cannot be read ({error.strerror}); check the file") from error
@@ -135,6 +137,12 @@ def _mesh_unit(text: str) -> str:
     if text and text not in MESH_UNITS:
         raise ValueError(f"mesh_unit must be one of {', '.join(MESH_UNITS)}")
     return text or ObjectFile.mesh_unit
+
+
+def _height(text: str) -> float | None:
+    if text and not SHORTEST <= _number(text, "height") <= LONGEST:
+        raise ValueError(f"height must be in metres, from {SHORTEST} to {LONGEST}")
+    return float(text) if text else None
 
 
 def _vector(value: Any, axes: str, name: str) -> Array:

@@ -23,6 +23,9 @@ from vidrec_ros.teaching.posed import scan_posed
 from vidrec_ros.teaching.poses.from_tf import camera_path, is_posed
 from vidrec_ros.teaching.poses.paths import circled_point
 from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.sfm.fallback import without_poses
+from vidrec_ros.teaching.sfm.recovery import NotRecovered
+from vidrec_ros.teaching.sfm.source import MotionScanner
 from vidrec_ros.teaching.unposed import exact_boxes, scan_unposed
 from vidrec_ros.teaching.work import Work
 from vidrec_ros.tf.buffer import TransformError
@@ -46,10 +49,15 @@ class Scanner:
     network: Network | None
     masker: Masker
 
+    @property
+    def _uses_papers(self) -> bool:
+        """Their methods learn from every frame of a video."""
+        return self.settings.uses_manifold or self.settings.uses_sets
+
     def scan(self, path: Path, about: ObjectFile, pointer: Pointer, work: Work) -> Scan:
         if not is_mesh(path):
             return self._scan_recording(path, about, pointer, work)
-        if self.settings.uses_manifold or self.settings.uses_sets:
+        if self._uses_papers:
             raise VidrecError(f"{path}: the papers' methods learn from video, not from a mesh; use the default preset")
         if pointer != Pointer():
             raise VidrecError(f"{path}: a mesh takes no box and no choice; give that for a recording")
@@ -63,7 +71,7 @@ class Scanner:
             recording.labels[index] = replace(recording.labels.get(index, Label()), box=Box(*box))
         angles = {index: label.viewpoint for index, label in recording.labels.items() if label.viewpoint}
         if not is_posed(recording):
-            return scan_unposed(recording, self.network, work)
+            return self._scan_without_tf(recording, about, pointer, angles, work)
         try:
             scan = scan_posed(recording, self.masker, pointer.choice, work)
             if not angles or _turn_to(scan, angles):
@@ -81,6 +89,21 @@ class Scanner:
             offsets = cameras[:, :3, 3] - circled_point(cameras)[0]
             scan.viewpoints = dict(zip(indices.tolist(), map(Viewpoint.from_direction, offsets), strict=True))
         return scan
+
+    def _scan_without_tf(
+        self, recording: Recording, about: ObjectFile, pointer: Pointer, angles: dict[int, Viewpoint], work: Work
+    ) -> Scan:
+        """By structure from motion where that can add something: angles, or to the labels' angles a metric pose."""
+        if self.network is None or self._uses_papers or (angles and about.height is None):
+            return scan_unposed(recording, self.network, work)
+        try:
+            scan = MotionScanner(self.network, self.masker).scan(recording, about.height, pointer.choice, work)
+            if not angles or _turn_to(scan, angles):
+                return scan
+            cause = "they contradict its labels"
+        except NotRecovered as error:
+            cause = str(error)
+        return without_poses(recording, cause, self.network, work)
 
 
 def _open(path: Path, about: ObjectFile, source: SourceSettings) -> Recording:

@@ -30,11 +30,11 @@ from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.meshes.joining import join_to_mesh
 from vidrec_ros.teaching.meshes.source import MeshScan
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
-from vidrec_ros.teaching.poses.alignment import align
 from vidrec_ros.teaching.report import Refused, Report, report_on
 from vidrec_ros.teaching.request import pointers_of, recordings_of
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.scanning import Scanner
+from vidrec_ros.teaching.sfm.fallback import align_or_fall_back
 from vidrec_ros.teaching.shape.resting import resting_poses
 from vidrec_ros.teaching.verdict import unknown_extents
 from vidrec_ros.teaching.work import Progress, Schedule, Work
@@ -150,7 +150,7 @@ def _object_model(
         join_to_mesh(scans[0], scans[1:], work)
         instances = 1
     else:
-        instances = align(scans, network, work)
+        instances = align_or_fall_back(scans, network, work)
     for scan in scans:
         scan.reframe(about_z(-math.radians(about.front_azimuth_deg or 0)))
     shape = class_shape(scans, instances)

@@ -25,9 +25,17 @@ class Work:
         self._share = share
         self._tell(share)
 
+    def go_on(self) -> None:
+        """The chance to cancel."""
+        self._tell(self._share)
+
+    def part(self, start: float, end: float) -> Work:
+        """For a step that takes the task from one share to another."""
+        return Work(self._threads, lambda share: self.reached(start + share * (end - start)))
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         def perform(item: Item) -> Result:
-            self._tell(self._share)  # the chance to cancel
+            self.go_on()
             return function(item)
 
         if self._threads == 1:
