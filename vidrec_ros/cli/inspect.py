@@ -163,4 +163,4 @@ def _can_teach(recording: Recording) -> str:
         )
     if any(label.viewpoint for label in recording.labels.values()):
         return "yes: class, and viewpoint from the labels; no metric pose"
-    return "yes: class and view clusters; angles need labels, or TF and a calibration"
+    return "yes: class, and viewpoint if its cameras can be recovered; a metric pose needs its height, or depth"
