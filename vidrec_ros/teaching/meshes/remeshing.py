@@ -49,7 +49,7 @@ def _exact_part(symmetry: Symmetry, mesh: Mesh, tolerance: float) -> Symmetry:
         turned = (points[::5] @ rotation_from_vector(np.multiply(axis.direction, angle)).T for angle in angles)
         return all(np.quantile(tree.query(one)[0], 0.995) < tolerance for one in turned)
 
-    axes = []
+    axes: list[Axis] = []
     for axis in symmetry.axes:
         lesser = (axis._replace(order=order) for order in ORDERS if axis.order % order == 0)
         axes += islice(filter(holds, [axis, *lesser]), 1)
