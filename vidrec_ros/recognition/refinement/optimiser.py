@@ -14,7 +14,7 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
-from vidrec_ros.features.colours import is_grey
+from vidrec_ros.features.colours import is_grey, paler
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Pose, Viewpoint, changes_from, retract, transform
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View, is_solid
@@ -111,6 +111,8 @@ class Surface:
         return change, information
 
     def _tinted(self, image: Array) -> Array:
+        if self._view.rendered and not self._grey:
+            return paler(image)
         return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if self._grey else image
 
     def _jacobian(self, pose: Pose, seen: Array) -> Array:
