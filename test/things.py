@@ -53,6 +53,14 @@ def cup():
     return Shape.centred("cup", replace(outside, hole=prism(polygon(32, 0.042), Z, 0.004, 0.061)))
 
 
+def ball():
+    """Of slices, so that no view from above sees where it touches the table."""
+    angles = np.linspace(0.2, np.pi - 0.2, 11)
+    radii, heights = 0.04 * np.sin(angles), -0.04 * np.cos(angles)
+    slices = (prism(polygon(24, radii[n]), Z, heights[n], heights[n + 1], radii[n + 1] / radii[n]) for n in range(10))
+    return Shape.centred("ball", *(painted(one, (40, 40, 200)) for one in slices))
+
+
 def cube():
     return Shape.centred("cube", painted(prism(SQUARE * 0.04, Z, 0, 0.08), (60, 170, 60)))
 

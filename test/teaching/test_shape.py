@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import trimesh
 from teaching.true_masks import SPIRAL, circling, orbit_and_masks
-from things import Sunny, bowl, brick, mallet
+from things import Sunny, ball, bowl, brick, mallet
 
 from vidrec_ros.geometry import rigid, rotation_from_vector, transform, turn_between
 from vidrec_ros.synthetic import arc, can, carton, mug, place
@@ -27,6 +27,11 @@ def test_a_full_orbit_gives_a_closed_mesh_of_the_true_size(shape):
     assert found.mesh.size == pytest.approx(shape.size, abs=0.003)
     assert not len(found.open_extents)
     assert trimesh.Trimesh(found.mesh.vertices, found.mesh.faces).is_volume
+
+
+def test_a_round_underside_reaches_down_to_the_table():
+    masks = orbit_and_masks(circling(ball()))[1]
+    assert shape_of(masks)[0].bounds[0, 2] == pytest.approx(masks.table, abs=0.0005)
 
 
 def test_a_table_that_seems_too_high_cuts_nothing_off():

@@ -25,6 +25,7 @@ WITNESSES, BASE_WITNESSES = 0.1, 0.3
 DIRECTIONS, MAX_CUTS = 300, 14
 WORTH_CUTTING = 0.005  # of the diameter
 UPRIGHT = 0.7  # the z of a normal, below which its face is a side
+UNDERSIDE = 0.8  # the -z of a normal, above which its face lies on the table
 GRAZING = math.sin(math.radians(35))  # a view measures an extent if it looks across it within this
 LEVEL_GRAZING = math.sin(math.radians(20))  # and within this, well enough to say that a level one is known
 _AZIMUTHS = np.radians(np.arange(0, 360, 2))
@@ -81,7 +82,8 @@ def trim(
     open_extents = _open_extents(points, touches, sights)
 
     def gaps(normals: Array) -> Array:
-        return (points @ normals.T).max(0) - touches.likely_reach(normals)
+        """None at the base: no view grazes a round underside, so it would seem to end too soon."""
+        return np.where(normals[:, 2] < -UNDERSIDE, 0, (points @ normals.T).max(0) - touches.likely_reach(normals))
 
     def cut(normal: Array, offset: float) -> None:
         nonlocal touches, points
