@@ -9,7 +9,7 @@ import trimesh
 from PIL import Image
 from scenes import assert_placed, pairs, watch
 
-from vidrec_ros import PRESETS, Recognizer, VidrecError, load_model, open_recording, teach
+from vidrec_ros import PRESETS, Recognizer, VidrecError, load_model, open_recording, save_model, teach
 from vidrec_ros.geometry import invert, rigid, rotation_from_vector, turn_between
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.synthetic import Clip, Placed, arc, carton, mug, place
@@ -152,7 +152,9 @@ def test_a_textured_mesh_in_millimetres_is_placed_in_its_own_frame_on_any_side(t
     mesh_of_carton().apply_scale(1000).apply_translation((500, -20, 80)).export(tmp_path / "carton/cad.obj")
     (tmp_path / "carton/object.yaml").write_text("mesh_unit: mm\n")
     model, report = teach(tmp_path, jobs=2)
-    [taught] = model.classes
+    save_model(model, tmp_path / "model.vidrec")
+    [taught] = load_model(tmp_path / "model.vidrec").classes
+    assert all(view.rendered for view in taught.views)
     assert taught.size == pytest.approx(carton().size, abs=1e-5)
     assert (taught.verdict, taught.symmetry, len(taught.resting_poses)) == ("good", Symmetry(), 6)
     assert "cad.obj: 12 triangles with colours, read in mm" in report.text

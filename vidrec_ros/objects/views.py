@@ -128,7 +128,9 @@ def is_solid(views: Sequence[View]) -> bool:
 
 
 def pack_views(views: Sequence[View]) -> Arrays:
-    stacked = ("mask_bits", "depth", "pose", "spread", "recording", "frame", "rendered")
+    stacked = ["mask_bits", "depth", "pose", "spread", "recording", "frame"]
+    if any(view.rendered for view in views):
+        stacked.append("rendered")
     return {name: np.array([getattr(view, name) for view in views]) for name in stacked} | {
         "jpeg": np.concatenate([view.jpeg for view in views]),
         "jpeg_ends": np.cumsum([len(view.jpeg) for view in views]),
