@@ -147,6 +147,14 @@ def test_the_rendering_has_the_depth_of_the_generated_scene(tmp_path):
         assert 1 / triangles.render(crop, 64).depth.ravel() == pytest.approx(nearness, rel=1e-4)
 
 
+def test_views_are_upright_about_the_meshs_own_up(tmp_path):
+    box().export(tmp_path / "a.stl")
+    for crop in views.crops_around(read_mesh(tmp_path / "a.stl", "m", pytest.fail), 6, np.array([0.0, 1, 0])):
+        right, down, _ = crop.crop_from_fixed[:3, 1]
+        assert right == pytest.approx(0, abs=1e-4)
+        assert down < 0
+
+
 def test_a_textured_mesh_in_millimetres_is_placed_in_its_own_frame_on_any_side(tmp_path):
     (tmp_path / "carton").mkdir()
     mesh_of_carton().apply_scale(1000).apply_translation((500, -20, 80)).export(tmp_path / "carton/cad.obj")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ MAX_BYTES = 100_000
 MAX_SYMMETRY = 36
 SYMMETRY_WORDS = {"none": 1, "round": 0}
 MESH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+MESH_UPS = {"z": (0.0, 0, 1), "y": (0.0, 1, 0), "x": (1.0, 0, 0)}
 SHORTEST, LONGEST = 0.005, 2  # metres, of an object
 
 
@@ -34,6 +36,7 @@ class ObjectFile:
     grasps: dict[str, Pose] = field(default_factory=dict)
     path: Path | None = None
     mesh_unit: str = "m"
+    mesh_up: str = "z"
     height: float | None = None  # metres
 
     @property
@@ -88,7 +91,8 @@ def _read(path: Path) -> ObjectFile:
             _symmetry(_text(entries, "symmetry").lower()),
             {name: _grasp(name, pose) for name, pose in _mapping(entries.get("grasps") or {}, "grasps").items()},
             path,
-            _mesh_unit(_text(entries, "mesh_unit").lower()),
+            _one_of(entries, "mesh_unit", MESH_UNITS) or ObjectFile.mesh_unit,
+            _one_of(entries, "mesh_up", MESH_UPS) or ObjectFile.mesh_up,
             _height(_text(entries, "height")),
         )
     except OSError as error:
@@ -133,10 +137,10 @@ def _symmetry(text: str) -> int | None:
     return int(text)
 
 
-def _mesh_unit(text: str) -> str:
-    if text and text not in MESH_UNITS:
-        raise ValueError(f"mesh_unit must be one of {', '.join(MESH_UNITS)}")
-    return text or ObjectFile.mesh_unit
+def _one_of(entries: dict[str, Any], key: str, choices: Collection[str]) -> str:
+    if (text := _text(entries, key).lower()) and text not in choices:
+        raise ValueError(f"{key} must be one of {', '.join(choices)}")
+    return text
 
 
 def _height(text: str) -> float | None:

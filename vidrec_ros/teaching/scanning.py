@@ -61,7 +61,7 @@ class Scanner:
             raise VidrecError(f"{path}: the papers' methods learn from video, not from a mesh; use the default preset")
         if pointer != Pointer():
             raise VidrecError(f"{path}: a mesh takes no box and no choice; give that for a recording")
-        return scan_mesh(path, about.mesh_unit, work)
+        return scan_mesh(path, about.mesh_unit, work, about.mesh_up)
 
     def _scan_recording(self, path: Path, about: ObjectFile, pointer: Pointer, work: Work) -> Scan:
         recording = _open(path, about, self.source)

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.recordings.recording import Decoder, Recording
 from vidrec_ros.teaching.meshes.remeshing import shape_of_mesh
 from vidrec_ros.teaching.meshes.rendering import Triangles
 from vidrec_ros.teaching.meshes.views import rendered_views
+from vidrec_ros.teaching.object_file import MESH_UPS
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.work import Work
 
@@ -35,13 +38,13 @@ class MeshScan(Scan):
         return True
 
 
-def scan_mesh(path: Path, unit: str, work: Work) -> MeshScan:
+def scan_mesh(path: Path, unit: str, work: Work, up: str = "z") -> MeshScan:
     from vidrec_ros.teaching.meshes.reading import read_mesh  # trimesh takes long to load
 
     file = MeshFile(path)
     triangles = read_mesh(path, unit, file.warn)
     work.reached(0.1)
-    views = rendered_views(triangles, work)
+    views = rendered_views(triangles, np.array(MESH_UPS[up]), work)
     work.reached(0.7)
     if len(views) < MIN_VIEWS:
         raise VidrecError(f"{path}: is too thin to be seen; take any stray parts out of it")

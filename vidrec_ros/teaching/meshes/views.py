@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Viewpoint, invert, sphere_points, unit
+from vidrec_ros.geometry import UP, Array, Viewpoint, invert, rigid, rotation_between, sphere_points, transform, unit
 from vidrec_ros.objects.views import VIEW_SIZE, View
 from vidrec_ros.teaching.appearance.backgrounds import blend, plain
 from vidrec_ros.teaching.appearance.posed_views import depth_map_of, outline_of
@@ -27,16 +27,19 @@ BLUR = 0.7  # pixels
 UNEXPOSED = Frame(np.zeros((1, 1, 3), np.uint8), 0)
 
 
-def crops_around(triangles: Triangles, count: int) -> list[PosedCrop]:
+def crops_around(triangles: Triangles, count: int, up: Array = UP) -> list[PosedCrop]:
     """Upright, evenly from all sides."""
     corners = triangles.vertices[ConvexHull(triangles.vertices, qhull_options="QJ").vertices]
     distance = DISTANCE * float(np.linalg.norm(np.ptp(corners, axis=0)))
     cameras = (Viewpoint.from_direction(side).upright_camera(distance) for side in sphere_points(count))
-    return [Keyframe(UNEXPOSED, invert(camera)).crop_around(corners) for camera in cameras]
+    stood_up = rigid(rotation_between(up, UP))
+    crops = (Keyframe(UNEXPOSED, invert(camera)).crop_around(transform(stood_up, corners)) for camera in cameras)
+    laid_back = invert(stood_up)
+    return [PosedCrop(Keyframe(UNEXPOSED, laid_back @ one.keyframe.fixed_from_camera), one.virtual) for one in crops]
 
 
-def rendered_views(triangles: Triangles, work: Work) -> list[View]:
-    crops = crops_around(triangles, VIEWS)
+def rendered_views(triangles: Triangles, up: Array, work: Work) -> list[View]:
+    crops = crops_around(triangles, VIEWS, up)
     views = work.map(lambda number: _view_of(triangles, crops[number], number), range(VIEWS))
     return [view for view in views if view]
 
