@@ -9,7 +9,7 @@ import trimesh
 from PIL import Image
 from scenes import assert_placed, pairs, watch
 
-from vidrec_ros import PRESETS, Recognizer, VidrecError, load_model, open_recording, teach
+from vidrec_ros import PRESETS, Recognizer, VidrecError, load_model, open_recording, save_model, teach
 from vidrec_ros.geometry import invert, rigid, rotation_from_vector, turn_between
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.synthetic import Clip, Placed, arc, carton, mug, place
@@ -147,12 +147,22 @@ def test_the_rendering_has_the_depth_of_the_generated_scene(tmp_path):
         assert 1 / triangles.render(crop, 64).depth.ravel() == pytest.approx(nearness, rel=1e-4)
 
 
+def test_views_are_upright_about_the_meshs_own_up(tmp_path):
+    box().export(tmp_path / "a.stl")
+    for crop in views.crops_around(read_mesh(tmp_path / "a.stl", "m", pytest.fail), 6, np.array([0.0, 1, 0])):
+        right, down, _ = crop.crop_from_fixed[:3, 1]
+        assert right == pytest.approx(0, abs=1e-4)
+        assert down < 0
+
+
 def test_a_textured_mesh_in_millimetres_is_placed_in_its_own_frame_on_any_side(tmp_path):
     (tmp_path / "carton").mkdir()
     mesh_of_carton().apply_scale(1000).apply_translation((500, -20, 80)).export(tmp_path / "carton/cad.obj")
     (tmp_path / "carton/object.yaml").write_text("mesh_unit: mm\n")
     model, report = teach(tmp_path, jobs=2)
-    [taught] = model.classes
+    save_model(model, tmp_path / "model.vidrec")
+    [taught] = load_model(tmp_path / "model.vidrec").classes
+    assert all(view.rendered for view in taught.views)
     assert taught.size == pytest.approx(carton().size, abs=1e-5)
     assert (taught.verdict, taught.symmetry, len(taught.resting_poses)) == ("good", Symmetry(), 6)
     assert "cad.obj: 12 triangles with colours, read in mm" in report.text
