@@ -12,6 +12,7 @@ from vidrec_ros.geometry import Box
 from vidrec_ros.teaching.masks.attached import attached_to
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.masks.shadows import Ground
+from vidrec_ros.teaching.poses.doubt import PoseDoubt
 from vidrec_ros.teaching.poses.from_tf import Orbit, no_object
 from vidrec_ros.teaching.shape.hull import Grid, Hull, widened
 from vidrec_ros.teaching.shape.solid import Shape, agreement, hull_of, share_beyond
@@ -33,17 +34,13 @@ def doubts_about(hull: Hull, masks: Masks, orbit: Orbit) -> list[str]:
         raise no_object(orbit.path, "the views do not agree on the outline of one object")
     if size[2] < FLAT * size.max():
         raise no_object(orbit.path, "what the camera circles is flat")
-    doubts = []
+    doubts: list[str] = []
     if (worse := min(fit, 1 if masks.held_out is None else masks.held_out)) < GOOD_FIT:
-        doubts.append(
-            f"the shape misses held-out views by {1 - worse:.0%} of their outlines; check TF and the calibration, "
-            "keep the object still, and record it with less in front of it"
-        )
+        advice = "check TF and the calibration, keep the object still, and record it with less in front of it"
+        doubts.append(PoseDoubt(f"the shape misses held-out views by {1 - worse:.0%} of their outlines; {advice}"))
     elif (drift := _drift(masks)) > MAX_DRIFT:
-        doubts.append(
-            f"the shape misses held-out views from the other end of the recording by {drift:.0%} of their outlines, "
-            "so the object or TF has drifted; keep the object still, and check TF"
-        )
+        miss = f"the shape misses held-out views from the other end of the recording by {drift:.0%} of their outlines"
+        doubts.append(PoseDoubt(f"{miss}, so the object or TF has drifted; keep the object still, and check TF"))
     if masks.table is not None and Ground.beneath(hull, masks.table, masks.silhouettes).bare_share > MAX_TABLE:
         doubts.append("the shape carries part of the table; record it on a table of another colour, in softer light")
     return [*doubts, *_ends_early(hull, masks, orbit)]

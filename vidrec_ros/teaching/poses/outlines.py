@@ -8,6 +8,7 @@ import numpy as np
 
 from vidrec_ros.teaching.crops import Silhouette
 from vidrec_ros.teaching.poses.calibration import Calibration
+from vidrec_ros.teaching.poses.doubt import PoseDoubt
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.shape.solid import agreement
 
@@ -22,7 +23,7 @@ def checked_by_outlines(
     if calibration.residual is not None:
         return calibration, []
     miss = 1 - float(np.quantile([agreement(hull, one) for one in silhouettes if one.mask.any()], WORST))
-    doubt = (
+    doubt = PoseDoubt(
         f"no trajectories check TF, and by it the shape misses some views by {miss:.0%} of their outlines; check the "
         "stamps and the hand-eye transform, and let the arm come to rest before each still"
     )

@@ -14,6 +14,7 @@ from vidrec_ros.geometry import UP, Pose, about_z, rigid, rotation_between
 from vidrec_ros.recordings.recording import Decoder, Recording
 from vidrec_ros.teaching.masks.outcome import Masker, Masks, SeveralObjects
 from vidrec_ros.teaching.posed import scan_posed
+from vidrec_ros.teaching.poses.doubt import PoseDoubt
 from vidrec_ros.teaching.poses.from_tf import Orbit
 from vidrec_ros.teaching.poses.paths import circled_point
 from vidrec_ros.teaching.scan import Scan
@@ -75,7 +76,7 @@ class MotionScanner:
                 raise
             cause = str(error).removeprefix(f"{recording.path}: ").partition(";")[0]
             raise NotRecovered(f"by the best ones, {cause}".replace("TF", "pose")) from error
-        if any("TF" in doubt for doubt in scan.doubts):  # the verdict blames the poses
+        if any(isinstance(doubt, PoseDoubt) for doubt in scan.doubts):
             raise NotRecovered("by the best ones, the shape misses its outlines; move nothing, and do not zoom")
         scan.calibration = None
         scan.notes += [found.summary(), f"up is {source_of_up}"]
