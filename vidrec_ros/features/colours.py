@@ -12,7 +12,9 @@ DEEP_SHADOW = 0.42
 PALER, MOST_VIVID = 0.8, 0.5  # the share of a colour that is kept; that by which a channel may then lie below its grey
 BRIGHTNESSES, HUES = 8, 24  # bins along the axes of opponent colours
 _LEVELS = np.arange(256)
-_LOGS = np.log(_LEVELS + 12, dtype=np.float32)  # offset, since the darkest levels are mostly noise
+# The darkest levels are mostly noise, and so is the weakest channel of a vivid colour. Both are lifted.
+_LOGS = np.log(_LEVELS + 7, dtype=np.float32)
+_GREYED = (0.8 * np.eye(3) + 0.2 / 3).astype(np.float32)
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.707, 0.707], [-0.816, 0.408, 0.408]], np.float32)
 
 
@@ -61,9 +63,14 @@ def purged(own: Array, other: Array, rounds: int) -> Array:
     return own
 
 
+def log_colours(image: Array) -> Array:
+    """Exposure and shade shift all three channels alike, even where one of them is clipped to black."""
+    return cv2.LUT(cv2.transform(image, _GREYED), _LOGS)
+
+
 def opponent(image: Array) -> Array:
     """BGR to log brightness, redness and yellowness. Exposure and white balance only shift them."""
-    return cv2.transform(cv2.LUT(image, _LOGS), _OPPONENT)
+    return cv2.transform(log_colours(image), _OPPONENT)
 
 
 def tone_bins(image: Array) -> Array:

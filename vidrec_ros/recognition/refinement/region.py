@@ -12,7 +12,8 @@ from vidrec_ros.recognition.refinement.visibility import SIDE, Shown
 
 OUTLINE_POINTS = 128
 REACH = 9  # pixels to each side of the outline
-EDGE, FAINT = 5.0, 15.0  # log odds for a line's sharpest step of colour; levels below which a step counts for less
+EDGE, FAINT = 5.0, 6.0  # log odds for a line's sharpest step of colour; levels below which a step counts for less
+ABREAST = 2  # pixels between a line and the two beside it, with which its noise is averaged
 SAMPLING = 3  # pixels for each that is counted in the histograms
 UNSEEN = 0.05  # the count of a colour that never came up
 WITHIN = 4  # pixels inside the outline, where it is judged whether a line is hidden
@@ -35,6 +36,8 @@ class RegionModality:
         rim, self.directions = rim[chosen], normals[chosen]
         self.places = rim + 0.5 * self.directions
         self._lines = (self.places[:, None] + _STEPS[:, None] * self.directions[:, None]).astype(np.float32)
+        aside = (ABREAST * self.directions[:, None, ::-1] * (1, -1)).astype(np.float32)
+        self._strips = np.vstack([self._lines, self._lines + aside, self._lines - aside])
         # Beyond a thin part, or across a gap, a line meets another stretch of the outline.
         on_object = read_at(soft, self._lines) > 0.5
         inward, outward = np.cumprod(on_object[:, REACH - 2 :: -1], 1), np.cumprod(~on_object[:, REACH + 1 :], 1)
@@ -63,13 +66,14 @@ class RegionModality:
         inside, around = np.split(COARSE.bins(image.reshape(-1, 3).take(self._samples, 0)), [len(shown)])
         own = (COARSE.counts(inside, shown) + UNSEEN) / (shown.sum() + 1)
         other = (COARSE.counts(around) + COARSE.counts(inside, (1 - shown) ** 2 / 2) + UNSEEN) / (len(around) + 1)
-        colours = read_at(image, self._lines)
+        colours, left, right = read_at(image, self._strips).reshape(3, *self._clear.shape, 3)
         odds = (
             np.arctanh(0.8 * (own - other) / (own + other), dtype=np.float32).take(COARSE.bins(colours)) * self._clear
         )
         by_colours = np.cumsum(odds, 1)[:, :-1] - 0.04 * _EDGES**2
         # The colours' odds move an edge with the blur and the light; the sharpest step stays where it is.
-        changes = cv2.absdiff(colours[:, 1:], colours[:, :-1]).astype(np.float32)
+        strips = (colours.astype(np.float32) + left + right) / 3
+        changes = strips[:, 1:] - strips[:, :-1]
         steps = np.sqrt(changes**2 @ _CHANNELS) * self._clear[:, 1:] * self._clear[:, :-1]
         by_steps = EDGE * steps / (steps.max(1, keepdims=True) + FAINT)
         offsets, precision = _expected_edge(0.7 * by_colours + by_steps)
