@@ -12,7 +12,7 @@ import os
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,6 +70,17 @@ def generated_bag(folder: Path, width: int, height: int, with_depth: bool = Fals
     return bag
 
 
+def stats_of_family(pid: int) -> list[list[str]]:
+    """Of a process and its children: the fields of /proc/PID/stat after the name."""
+    family = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # it has ended meanwhile
+            stat = path.read_text().rpartition(")")[2].split()
+            if str(pid) in (path.parent.name, stat[1]):
+                family.append(stat)
+    return family
+
+
 class Run:
     """Listens to the nodes, and keeps only numbers."""
 
@@ -103,15 +114,10 @@ class Run:
             raise SystemExit(f"the {ended[0]} has ended")
 
     def sample(self) -> None:
-        pids = [process.pid for name, process in self.nodes.items() if name != "player"]
-        stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
-        cpu = [(int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK") for stat in stats]
-        self.usage.append(
-            Usage(time.time_ns(), cpu, [int(stat[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6 for stat in stats])
-        )
-
-    def peak_megabytes(self, name: str) -> float:
-        return int(Path(f"/proc/{self.nodes[name].pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024e-6
+        families = [stats_of_family(process.pid) for name, process in self.nodes.items() if name != "player"]
+        cpu = [sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK") for stats in families]
+        sizes = [sum(int(stat[21]) for stat in stats) * os.sysconf("SC_PAGE_SIZE") / 1e6 for stats in families]
+        self.usage.append(Usage(time.time_ns(), cpu, sizes))
 
     def row(self, first: Usage, last: Usage) -> str:
         sent = [stamp for stamp in self.sent if first.at_ns <= stamp < last.at_ns]
@@ -180,7 +186,6 @@ def measure(run: Run, model: Path, bag: Path, args: argparse.Namespace) -> None:
     print(run.row(run.usage[0], run.usage[-1]))
     if with_depth := run.values.get("frames with depth"):
         print(f"Depth in {with_depth} of {run.values['frames processed']} frames")
-    print(f"Recognizer's peak memory {run.peak_megabytes('recognizer'):.0f} MB")
     print(f"Model file {model.stat().st_size / 1e6:.1f} MB")
     if not args.bag and (delays := run.first_poses_s()):
         print(f"First pose after {np.median(delays):.2f} s (median of {len(delays)}; worst {max(delays):.2f} s)")

@@ -27,7 +27,7 @@ from vidrec_ros import Frame
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import changes_from, rigid
 from vidrec_ros.objects.model import ObjectModel
-from vidrec_ros.recognition.detection.search import Search
+from vidrec_ros.recognition.detection.search import Request, Search
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
 from vidrec_ros.recognition.tracks import uncertainty
@@ -77,7 +77,7 @@ def samples_of(course: Course, folder: Path) -> Iterator[Sample]:
     gallery = Gallery.from_model(model, Network.from_model(model))
     for number, (scene, truths) in enumerate(scenes_of(course, folder)):
         frame = scene if number % 2 else replace(scene, fixed_from_camera=None)
-        for found in Search(gallery, alone=True).run(frame, [], [], None):
+        for found in Search(gallery, alone=True).run(Request(frame)).found:
             if gallery.is_exact(found.label) or not found.fit:
                 yield sample_of(gallery, frame, found, truths)
 

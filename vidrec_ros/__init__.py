@@ -12,6 +12,7 @@ _MODULES = {
     "frame": ["Frame", "ObjectPose"],
     "geometry": ["Box", "Camera", "Viewpoint"],
     "objects.archive": ["load_model", "save_model"],
+    "recognition.detection.search_process": ["SearchProcess"],
     "recognition.recognizer": ["Recognizer"],
     "recordings": ["open_recording"],
     "settings": ["PRESETS", "RecognizerSettings", "SourceSettings", "TeachSettings"],

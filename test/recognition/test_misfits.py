@@ -10,7 +10,7 @@ from scenes import assert_safe, pairs, watch
 from vidrec_ros import Recognizer, RecognizerSettings
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import rigid, rotation_from_vector
-from vidrec_ros.recognition.detection.search import Search
+from vidrec_ros.recognition.detection.search import Request, Search
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.refinement.recolouring import recoloured_share
 from vidrec_ros.recognition.refinement.visibility import Shown
@@ -76,7 +76,7 @@ def test_a_plain_object_that_leans_along_the_line_of_sight_is_not_graspable_as_i
 def test_a_rough_fit_that_leans_may_be_the_shape_turned_over(plain_mug_model, plain_mug):
     gallery = Gallery.from_model(plain_mug_model, Network.from_model(plain_mug_model))
     frame, _ = Clip([leaning(plain_mug, 20)], arc(30, 60), room=35).render(0)
-    [exact] = Search(gallery, alone=True).run(frame, [], [], None)
+    [exact] = Search(gallery, alone=True).run(Request(frame)).found
     misfits, objections = Misfits(gallery, window=10), []
     for one in (exact, replace(exact, fit=replace(exact.fit, outline=exact.outline / 2)), exact):
         misfits.add(one)

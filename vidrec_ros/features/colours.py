@@ -14,8 +14,10 @@ BRIGHTNESSES, HUES = 8, 24  # bins along the axes of opponent colours
 _LEVELS = np.arange(256)
 # The darkest levels are mostly noise, and so is the weakest channel of a vivid colour. Both are lifted.
 _LOGS = np.log(_LEVELS + 7, dtype=np.float32)
-_GREYED = (0.8 * np.eye(3) + 0.2 / 3).astype(np.float32)
+_KEPT = 0.8  # of its saturation
+_GREYED = (_KEPT * np.eye(3) + (1 - _KEPT) / 3).astype(np.float32)
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.707, 0.707], [-0.816, 0.408, 0.408]], np.float32)
+_OPPONENT[1:] /= _KEPT
 
 
 class Palette:

@@ -16,10 +16,11 @@ from vidrec_ros.nodes.health import ERROR, OK, Health
 from vidrec_ros.nodes.inputs import Input, image_offers
 from vidrec_ros.nodes.node_settings import InputSettings
 from vidrec_ros.nodes.parameters import Parameters
-from vidrec_ros.nodes.process import TICK, use_one_thread, wall_timer
+from vidrec_ros.nodes.process import TICK, wall_timer
 from vidrec_ros.nodes.waiting import Waiting, WaitingRoom
 from vidrec_ros.recognition.recognizer import MAX_GAP_NS
 from vidrec_ros.recordings.streams import NO_PICTURE, ImageStream
+from vidrec_ros.runtime import use_one_thread
 from vidrec_ros.tf.buffer import frame_name, stamp_of
 
 POLL = 0.004  # seconds between tries while a frame waits

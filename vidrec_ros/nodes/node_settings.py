@@ -24,7 +24,7 @@ class LiveSettings(Settings):
     model: str = setting("", "The model file.")
     model_folder: str = setting("", "Models are loaded and saved only below this folder. Empty: that of `model`.")
     own_tracker: bool = setting(False, "Track in this process, instead of reading `feature_tracks`.")
-    background_search: bool = setting(True, "Search on a second thread. False: slower, and the same on every run.")
+    background_search: bool = setting(True, "Search in a second process. False: slower, and the same on every run.")
     target_frame: str = setting("", "The frame of all metric poses. Empty: the camera's.")
     pose_class: str = setting("", "The class of the object on `pose`. Empty: any.")
     tf_timeout: float = setting(0.2, "Seconds for which an image waits for its TF.", limits=(0.0, 0.5))

@@ -30,11 +30,12 @@ from vidrec_ros.nodes.messages import (
 )
 from vidrec_ros.nodes.node_settings import PlayerSettings
 from vidrec_ros.nodes.parameters import Parameters
-from vidrec_ros.nodes.process import TICK, run, use_one_thread, wall_timer
+from vidrec_ros.nodes.process import TICK, run, wall_timer
 from vidrec_ros.nodes.transforms import STATIC_QOS
 from vidrec_ros.recordings import open_recording
 from vidrec_ros.recordings.camera_info import unturned
 from vidrec_ros.recordings.depth_topics import COMPRESSED, OFF, published_depth_topic, without_depth_transport
+from vidrec_ros.runtime import use_one_thread
 from vidrec_ros.settings import SourceSettings
 from vidrec_ros.tf.buffer import stamp_of
 

@@ -8,8 +8,6 @@ import signal
 import sys
 from collections.abc import Callable
 
-import cv2
-import numpy as np
 import rclpy
 from rclpy.action import ActionServer
 from rclpy.clock import Clock, ClockType
@@ -19,9 +17,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from rclpy.timer import Timer
-from threadpoolctl import threadpool_limits
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.runtime import keep_freed_memory
 
 TICK = 0.2  # seconds between a node's looks at the graph and at its own health
 
@@ -34,6 +32,7 @@ def run(make_node: Callable[[], Node]) -> None:
     # rclpy's own handlers shut the context down under a running callback, which ends in a traceback.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     keep_freed_memory()
+    sys.setswitchinterval(0.0003)  # how long another thread may keep a frame waiting for the interpreter
     executor, status = SingleThreadedExecutor(), 0
     try:
         executor.add_node(node := make_node())
@@ -59,19 +58,6 @@ def run(make_node: Callable[[], Node]) -> None:
     rclpy.shutdown()
     sys.stdout.flush()
     os._exit(status)  # without waiting for a search or a training to finish
-
-
-def use_one_thread() -> None:
-    """Per-frame work is too small to share out, and idle pool threads would spin on the planner's cores."""
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which is loaded later
-    sys.setswitchinterval(0.0003)  # how long the search thread may keep a frame waiting for the interpreter
-
-
-def keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it keeps images' memory, instead of paging it in for every frame."""
-    np.empty(2**24, np.uint8)
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
@@ -36,6 +34,7 @@ from vidrec_ros.nodes.track_ids import TrackIds
 from vidrec_ros.nodes.transforms import Transforms
 from vidrec_ros.nodes.waiting import Waiting
 from vidrec_ros.objects.model import Model
+from vidrec_ros.recognition.detection.search_process import SearchProcess
 from vidrec_ros.recognition.recognizer import Recognizer
 from vidrec_ros.recognition.tracks.pose_estimate import STRAY
 from vidrec_ros.recordings.optics import Optics
@@ -56,8 +55,7 @@ class RecognizerNode(CameraNode):
         self._transforms = Transforms(self, self.parameters[SourceSettings].tf_topic)
         self._outputs = Outputs(self, self._transforms)
         self._locator = Locator(self, self._transforms, self._models)
-        # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
-        self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
+        self._searcher: SearchProcess | None = None
         self._core: Recognizer | None = None
         self._track_ids = TrackIds()
         self._run_id: int | None = None
@@ -81,6 +79,7 @@ class RecognizerNode(CameraNode):
     @reporting
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._core = self._models.model = None
+        self._replace_searcher(None)
         return TransitionCallbackReturn.SUCCESS
 
     def open_inputs(self) -> None:
@@ -200,8 +199,16 @@ class RecognizerNode(CameraNode):
         return DepthInput(self, self.health, source, transport, self._transforms.buffer)
 
     def _take_up(self, model: Model) -> None:
-        searcher = self._searcher if self.parameters[LiveSettings].background_search else None
-        self._core = Recognizer(model, self.parameters[RecognizerSettings], executor=searcher)
+        settings = self.parameters[RecognizerSettings]
+        in_background = self.parameters[LiveSettings].background_search and model.settings.finder == "search"
+        searcher = SearchProcess(model, settings.provider) if in_background else None
+        self._core = Recognizer(model, settings, executor=searcher)
+        self._replace_searcher(searcher)
+
+    def _replace_searcher(self, searcher: SearchProcess | None) -> None:
+        if self._searcher:
+            self._searcher.close()
+        self._searcher = searcher
 
     def _receive_context(self) -> None:
         if paired := self.room.paired:

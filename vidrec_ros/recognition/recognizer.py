@@ -12,6 +12,7 @@ from vidrec_ros.geometry import Box
 from vidrec_ros.objects.model import Model
 from vidrec_ros.papers import CentreFinder, PaperEstimator
 from vidrec_ros.recognition.acceptance import judged
+from vidrec_ros.recognition.detection.search_process import SearchProcess
 from vidrec_ros.recognition.tracks.manager import TrackManager
 from vidrec_ros.recordings.recording import NOMINAL_PERIOD_NS
 from vidrec_ros.settings import RecognizerSettings, TrackerSettings
@@ -29,7 +30,7 @@ class Recognizer:
         settings: RecognizerSettings = RecognizerSettings(),
         *,
         tracker: TrackerSettings = TrackerSettings(),
-        executor: Executor | None = None,
+        executor: Executor | SearchProcess | None = None,
     ) -> None:
         self.model, self.settings = model, settings
         network = Network.from_model(model, settings.provider) if model.settings.uses_network else None

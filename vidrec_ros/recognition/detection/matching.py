@@ -13,8 +13,8 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, unit
-from vidrec_ros.recognition.detection.correspondences import CELLS, fit_moves, interpolation, read
-from vidrec_ros.recognition.gallery import Gallery, Templates
+from vidrec_ros.recognition.detection.correspondences import CELLS, cosines_at, fit_moves, read
+from vidrec_ros.recognition.gallery import GRID, Gallery, Templates
 from vidrec_ros.virtual_camera import VirtualCamera
 
 CLASSES = 3  # the likeliest by their words, whose views are compared
@@ -129,9 +129,11 @@ def _fit_views(templates: Templates, tokens: Array, count: int, turn: bool) -> F
     weights = templates.cell_weights
     views = np.argsort(-templates.promise(tokens))[:count]
 
-    cosines = templates.tokens[views] @ tokens.T / templates.steadiness[views, None, None]
+    cells = templates.tokens[views].reshape(-1, tokens.shape[1])
+    cosines = (tokens @ cells.T).reshape(GRID, GRID, len(views), -1)
+    cosines /= templates.steadiness[views, None]
     factors, shifts = fit_moves(cosines, weights[views], turn)
-    in_place = np.sum(interpolation(factors * CELLS + shifts) * cosines, 2)
+    in_place = cosines_at(cosines, factors * CELLS + shifts)
     scores = np.sum(np.maximum(in_place, 0) * weights[views], 1)
     order = np.argsort(-scores)
     return Fits(views[order], factors[order, 0], shifts[order, 0], scores[order])

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box
+from vidrec_ros.recognition.detection.fitting import polished
 from vidrec_ros.recognition.detection.heat import Heat, heat_of
 from vidrec_ros.recognition.detection.matching import match
 from vidrec_ros.recognition.detection.proposals import Proposal, ends_of, propose
@@ -23,7 +25,7 @@ PROPOSALS = 12
 # Proposals that may come to nothing before a search ends: of a first frame, and of a later one.
 FIRST, LATER = 4, 2
 MAX_TRIES = 40
-BORDERLINE = 1.0  # log odds, to either side of an even chance
+NEAR_MISS = -1.0  # log odds of presence
 GLANCE = 0.5  # what a miss counts for, if it needed no fit
 SAME_PLACE = 0.8  # overlap of boxes
 WARM = 0.15  # the heat without which no neighbour is looked for
@@ -42,6 +44,18 @@ def _close_up(frame: Frame, end: int) -> Box:
     """Nearly the largest square in the image: in its middle at 0, or at its ends at -1 and 1."""
     side, longer_axis = 0.9 * min(frame.bounds[2:]), np.eye(2)[np.argmax(frame.bounds[2:])]
     return Box.square(frame.bounds.centre + end * (frame.bounds.centre - 0.3 * side) * longer_axis, side)
+
+
+class Request(NamedTuple):
+    frame: Frame
+    known: Sequence[PoseHypothesis] = ()
+    doubtful: Sequence[PoseHypothesis] = ()  # to be compared with their rivals again
+    fresh: Array | None = None  # a mask of what has come into view since the last search; None for a first one
+
+
+class Outcome(NamedTuple):
+    found: list[PoseHypothesis]
+    unfinished: bool  # a strong proposal is left untried
 
 
 @dataclass
@@ -104,12 +118,11 @@ class Search:
         self._gallery, self._alone = gallery, alone
         self._spots: list[Spot] = []
         self._end = 1
-        self.unfinished = False  # the last search left a strong proposal untried
 
-    def run(
-        self, frame: Frame, known: Sequence[PoseHypothesis], doubtful: Sequence[PoseHypothesis], fresh: Array | None
-    ) -> list[PoseHypothesis]:
-        """`fresh` is a mask of what has come into view since the last search, if there was one."""
+    def run(self, request: Request) -> Outcome:
+        frame, known, doubtful, fresh = request
+        if fresh is None:
+            self._spots, self._end = [], 1
         again = (reconsider(self._gallery, frame, hypothesis) for hypothesis in doubtful)
         found = Findings(frame, known, [hypothesis for hypothesis in again if hypothesis.accepted])
         heat = heat_of(self._gallery, frame)
@@ -120,7 +133,10 @@ class Search:
             self._try_close_up(frame, found)
         elif not self._alone:
             self._try_near_edge(frame, found)
-        return found.new
+        if self._alone:  # no next frame will refine them further
+            found.new = [polished(self._gallery, frame, one) if one.fit else one for one in found.new]
+        unfinished = any(spot.proposal.score > STRONG and not spot.upright for spot in self._spots)
+        return Outcome(found.new, unfinished)
 
     def _try_upright(self, frame: Frame, heat: Heat, found: Findings, fresh: Array | None) -> None:
         tried: list[Spot] = []
@@ -156,11 +172,10 @@ class Search:
             if spot.done and spot.may_be_a_row:
                 spots[:0] = (Spot(end, part=True) for end in ends_of(heat, frame, spot.proposal))
         self._spots = tried + spots
-        self.unfinished = any(spot.proposal.score > STRONG and not spot.upright for spot in spots)
 
     def _with_second_look(self, frame: Frame, first: PoseHypothesis) -> PoseHypothesis:
-        """A lone image has no next frame in which a borderline fit could be bettered."""
-        if not (self._alone and first.fit and first.presence > -BORDERLINE and first.evidence < BORDERLINE):
+        """A lone image has no next frame in which a near miss could be bettered."""
+        if first.accepted or not (self._alone and first.fit and first.presence > NEAR_MISS):
             return first
         return max(first, look_again(self._gallery, frame, first), key=lambda one: one.evidence)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
-from functools import partial
 from itertools import count
 
 from vidrec_ros.features.learned import Network
@@ -13,7 +12,8 @@ from vidrec_ros.frame import Frame, ObjectPose, Tracks
 from vidrec_ros.geometry import Array, Box
 from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.detection.fitting import refined
-from vidrec_ros.recognition.detection.search import Search
+from vidrec_ros.recognition.detection.search import Outcome, Request, Search
+from vidrec_ros.recognition.detection.search_process import SearchProcess
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis
@@ -38,17 +38,19 @@ PERIOD_NS = 33_000_000
 
 
 class TrackManager:
-    def __init__(self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | None) -> None:
+    def __init__(
+        self, model: Model, settings: RecognizerSettings, network: Network, executor: Executor | SearchProcess | None
+    ) -> None:
         self._gallery = Gallery.from_model(model, network)
         self._settings, self._executor, self._ids = settings, executor, count()
         # Stills stand alone. A live camera cannot wait for a search, so it follows objects even with a window of one.
         self._alone = settings.window == 1 and executor is None
+        self._search = Search(self._gallery, self._alone)
         self._support = Support(model.classes, settings.support_plane)
-        self._pending: Future[list[PoseHypothesis]] | None = None
+        self._pending: Future[Outcome] | None = None
         self.reset()
 
     def reset(self) -> None:
-        self._search = Search(self._gallery, self._alone)
         self.scene = Scene(self._settings.window, self._support, TfCheck())
         self._objects: list[ObjectTrack] = []
         self._last: Moment | None = None
@@ -57,6 +59,7 @@ class TrackManager:
             self._pending.cancel()
         self._pending = None
         self._fruitless = 0  # searches since one found a new object. They grow rarer.
+        self._unfinished = False  # the last search left a strong proposal untried
         self._eventful = False  # an object has been lost or put down since the last search began
 
     def update(self, frame: Frame, tracks: Tracks, hints: Sequence[Box]) -> list[ObjectPose]:
@@ -110,7 +113,8 @@ class TrackManager:
     def _search_if_due(self, now: Moment) -> None:
         frame, fresh = now.frame, None
         if self._pending and self._pending.done() and self._searched:
-            late, self._pending = self._pending.result(), None
+            done, self._pending = self._pending, None
+            late, self._unfinished = done.result()
             for hypothesis in late:
                 self._catch_up(hypothesis, self._searched, now)
         if self._searched and not self._alone:
@@ -120,7 +124,7 @@ class TrackManager:
             fresh = self._fresh_since(self._searched, now)
             if self._eventful:
                 self._fruitless = 0
-            urgent = self._eventful or (self._search.unfinished and self._fruitless <= PATIENCE)
+            urgent = self._eventful or (self._unfinished and self._fruitless <= PATIENCE)
             may_find = fresh.any() and since >= SOONEST_NS * max(1, self._fruitless)
             may_settle = since >= SOONEST_NS and any(one.in_doubt and one.has_new_view for one in self._seen())
             if not (urgent or may_find or may_settle or since >= LATEST_NS):
@@ -129,12 +133,14 @@ class TrackManager:
         self._searched, self._eventful = now, False
         due = sorted((one for one in self._seen() if one.is_due(frame)), key=lambda one: one.compared_ns)[:RECONSIDERED]
         sure = [one.hypothesis for one in self._seen() if one.hypothesis.evidence > 0 and one not in due]
-        doubtful = [one.hypothesis for one in due]
-        search = partial(self._search.run, frame, sure, doubtful, fresh)
-        if self._executor:
-            self._pending = self._executor.submit(search)
+        request = Request(frame, sure, [one.hypothesis for one in due], fresh)
+        if isinstance(self._executor, SearchProcess):
+            self._pending = self._executor.submit(request)
+        elif self._executor:
+            self._pending = self._executor.submit(self._search.run, request)
         else:
-            for hypothesis in search():
+            found, self._unfinished = self._search.run(request)
+            for hypothesis in found:
                 self._adopt(frame, hypothesis)
 
     def _catch_up(self, hypothesis: PoseHypothesis, then: Moment, now: Moment) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,17 +24,18 @@ STRAY_NS = 1_000_000_000  # over which a still object is compared with TF
 TELLING_ARC = (math.radians(12), math.radians(35))
 
 
-class Sighting(NamedTuple):
+@dataclass(frozen=True)
+class Sighting:
     stamp_ns: int
     fixed_from_camera: Pose
     pose: Pose  # camera_from_object, at the taught size
     rough: bool = False  # by appearance alone
 
-    @property
+    @cached_property
     def eye(self) -> Array:
         return self.fixed_from_camera[:3, 3]
 
-    @property
+    @cached_property
     def offset(self) -> Array:
         """From the eye to the object, along the fixed frame's axes."""
         return self.fixed_from_camera[:3, :3] @ self.pose[:3, 3]
