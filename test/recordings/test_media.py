@@ -41,6 +41,15 @@ def test_a_phone_video_is_turned_upright(matrix, turns, tmp_path):
     assert difference(next(open_recording(video).frames()).image, np.rot90(picture(), turns)) < 5
 
 
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    with av.open(str(video := tmp_path / "titled.mp4"), "w") as container:
+        container.metadata["title"] = "cafe"
+        pictures = container.add_stream("mpeg4", 25, width=64, height=48)
+        container.mux(pictures.encode(av.VideoFrame.from_ndarray(picture(), "bgr24")) + pictures.encode())
+    video.write_bytes(video.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert len(list(open_recording(video).frames())) == 1
+
+
 def test_the_picture_is_found_and_turned_behind_a_sound_track(tmp_path):
     with av.open(str(video := tmp_path / "phone.mov"), "w") as container:
         sound, pictures = container.add_stream("aac", 8000), container.add_stream("mpeg4", 25, width=64, height=48)
