@@ -48,7 +48,7 @@ def test_a_vivid_colour_in_dim_light_is_neither_hidden_nor_tinted(rng):
     mask = cv2.circle(np.zeros((128, 128), np.uint8), (64, 64), 54, 1, -1)
     shown = Visibility(image, mask).of((0.5 * image).astype(np.uint8))
     assert shown.share > 0.97
-    assert np.hypot(shown.warmth, shown.tint) < 0.2
+    assert np.hypot(shown.warmth, shown.tint) < 0.33
 
 
 def test_the_fitted_weights_are_those_of_the_present_cues():

@@ -13,7 +13,7 @@ PALER, MOST_VIVID = 0.8, 0.5  # the share of a colour that is kept; that by whic
 BRIGHTNESSES, HUES = 8, 24  # bins along the axes of opponent colours
 _LEVELS = np.arange(256)
 # The darkest levels are mostly noise, and so is the weakest channel of a vivid colour. Both are lifted.
-_LOGS = np.log(_LEVELS + 7, dtype=np.float32)
+_LOGS = np.log(_LEVELS + 14, dtype=np.float32)
 _KEPT = 0.8  # of its saturation
 _GREYED = (_KEPT * np.eye(3) + (1 - _KEPT) / 3).astype(np.float32)
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.707, 0.707], [-0.816, 0.408, 0.408]], np.float32)
