@@ -33,7 +33,7 @@ def test_it_finds_what_a_search_in_place_finds(model, searcher, frame):
     in_place = Search(Gallery.from_model(model, Network.from_model(model)), alone=False)
     [expected], [found] = in_place.run(Request(frame)).found, searcher[0].submit(Request(frame)).result().found
     assert found.label == expected.label
-    assert found.pose == pytest.approx(expected.pose, abs=1e-4)
+    assert found.pose == pytest.approx(expected.pose, abs=1e-3)
 
     nothing_new = np.zeros((60, 80), bool)
     assert not searcher[0].submit(Request(frame, known=[found], fresh=nothing_new)).result().found

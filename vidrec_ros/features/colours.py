@@ -65,14 +65,9 @@ def purged(own: Array, other: Array, rounds: int) -> Array:
     return own
 
 
-def log_colours(image: Array) -> Array:
-    """Exposure and shade shift all three channels alike, even where one of them is clipped to black."""
-    return cv2.LUT(cv2.transform(image, _GREYED), _LOGS)
-
-
 def opponent(image: Array) -> Array:
     """BGR to log brightness, redness and yellowness. Exposure and white balance only shift them."""
-    return cv2.transform(log_colours(image), _OPPONENT)
+    return cv2.transform(cv2.LUT(cv2.transform(image, _GREYED), _LOGS), _OPPONENT)
 
 
 def tone_bins(image: Array) -> Array:
