@@ -116,6 +116,7 @@ class ObjectPose:
     doubtful_class: bool = False  # teaching could not vouch for its shape
     weak_fit: bool = False  # even the best viewpoint fits poorly
     second_class: str | None = None  # another class that fits about as well
+    rivals: tuple[tuple[str, Pose], ...] = ()  # the classes and poses that fit about as well
     outline: Array | None = None  # (N, 2) pixels
     scale: float = 1.0  # a category member's size, as a share of its class's
     measured: bool = True  # False: the pose was only carried along from an earlier frame

@@ -139,7 +139,8 @@ class ObjectTrack:
         if not (taught_side and self._gallery.templates(hypothesis.label).have_angles):
             return found
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
-        found = replace(found, alternatives=alternatives, weak_fit=confidence < LIKELY)
+        rivals = tuple((self._gallery.classes[rival.label].name, rival.pose) for rival in self._close)
+        found = replace(found, alternatives=alternatives, rivals=rivals, weak_fit=confidence < LIKELY)
         found = self._estimate.completed(found, hypothesis, frame)
         return replace(found, contradiction=found.contradiction or self._misfits.objection(hypothesis, frame))
 
