@@ -11,10 +11,11 @@ _MODULES = {
     "errors": ["VidrecError"],
     "frame": ["Frame", "ObjectPose"],
     "geometry": ["Box", "Camera", "Viewpoint"],
+    "grasping.planner": ["Grasp", "GraspPlanner", "Instance"],
     "objects.archive": ["load_model", "save_model"],
     "recognition.recognizer": ["Recognizer"],
     "recordings": ["open_recording"],
-    "settings": ["PRESETS", "RecognizerSettings", "SourceSettings", "TeachSettings"],
+    "settings": ["PRESETS", "GripperSettings", "RecognizerSettings", "SourceSettings", "TeachSettings"],
     "teaching.report": ["Refused"],
     "teaching.teach": ["remove_classes", "teach"],
 }

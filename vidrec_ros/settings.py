@@ -128,6 +128,27 @@ class RecognizerSettings(Settings):
             raise VidrecError("support_plane needs four numbers, a, b, c and d, with a normal that is not zero")
 
 
+@dataclass(frozen=True)
+class GripperSettings(Settings):
+    """A parallel gripper. It comes in along its tool frame's z."""
+
+    gripper_opening_mm: float = setting(
+        0.0, "Between the open fingers. 0: the gripper is not described, and no grasp is proposed.", limits=(0, 1000)
+    )
+    finger_length_mm: float = setting(45.0, "From the palm to the fingertips.", limits=(10, 1000))
+    finger_width_mm: float = setting(22.0, "Across a finger's pad.", limits=(1, 1000))
+    finger_thickness_mm: float = setting(12.0, "Of a finger, along the way that it closes.", limits=(1, 1000))
+    palm_width_mm: float = setting(150.0, "Of all behind the fingers, along the way that they close.", limits=(1, 1000))
+    palm_thickness_mm: float = setting(80.0, "The same, across that way.", limits=(1, 1000))
+    palm_length_mm: float = setting(100.0, "The same, from the fingers back to the wrist.", limits=(1, 1000))
+    fingertip_offset_mm: float = setting(
+        0.0, "How far the fingertips are ahead of the tool frame, along its z.", limits=(-1000, 1000)
+    )
+    closes_along_x: bool = setting(False, "The fingers close along the tool frame's x, and not along its y.")
+    approach_mm: float = setting(100.0, "The length of the straight way in, which must be free.", limits=(0, 1000))
+    clearance_mm: float = setting(5.0, "Kept from everything, besides its uncertainty.", limits=(0, 100))
+
+
 PRESETS = {
     "default": TeachSettings(),
     "paper": TeachSettings(finder="centre", viewpoint_method="parzen", class_method="combined"),

@@ -1,0 +1,1 @@
+"""From recognised objects to ways to pick them, with a parallel gripper."""
