@@ -105,6 +105,16 @@ def _orbit(parser: ArgumentParser) -> None:
     add("--centre", type=_finite, nargs=3, required=True, metavar=("X", "Y", "Z"), help="in the fixed frame, in metres")
     add("--distance", type=_finite, default=0.4, help="from the camera to the centre, in metres (default: %(default)s)")
     add("--count", type=_positive, default=24, help="how many poses (default: %(default)s)")
+    add("--azimuth", type=_finite, nargs=2, metavar=("FROM_DEG", "TO_DEG"),
+        help="keep to these sides of the centre, from +x toward +y (default: all round)")  # fmt: skip
+    add("--zenith", type=_finite, nargs=2, default=(10.0, 78.0), metavar=("MIN_DEG", "MAX_DEG"),
+        help="from straight above (default: 10 78)")  # fmt: skip
+    add("--reach", type=_finite, nargs=2, default=(0.0, math.inf), metavar=("MIN", "MAX"),
+        help="metres from --base within which the printed poses lie")  # fmt: skip
+    add("--base", type=_finite, nargs=3, default=(0.0, 0.0, 0.0), metavar=("X", "Y", "Z"),
+        help="the point that the arm reaches from, such as its shoulder (default: the origin)")  # fmt: skip
+    add("--camera-in-tool", type=_finite, nargs=7, metavar=("X", "Y", "Z", "QX", "QY", "QZ", "QW"),
+        help="the optical frame's pose in the tool frame: print the tool's poses instead")  # fmt: skip
 
 
 def _add_replay(parser: ArgumentParser) -> None:
