@@ -1,4 +1,4 @@
-"""Paths around an object: the one to fly, and the one that was flown."""
+"""The path that was flown around an object."""
 
 from __future__ import annotations
 
@@ -6,17 +6,9 @@ import math
 
 import numpy as np
 
-from vidrec_ros.geometry import Array, Pose, Viewpoint, invert, nearest_point, rigid, unit
+from vidrec_ros.geometry import Array, nearest_point, unit
 
-LOWEST, HIGHEST, TURNS = math.radians(78), math.radians(10), 3
 AZIMUTH_WEIGHT = 0.7
-
-
-def look_at_poses(centre: Array, distance: float, count: int) -> list[Pose]:
-    """fixed_from_camera along a spiral from low to high, each looking at the centre."""
-    shares = np.linspace(0, 1, count)
-    spiral = (Viewpoint(share * TURNS * math.tau, LOWEST + share * (HIGHEST - LOWEST)) for share in shares)
-    return [rigid(np.eye(3), centre) @ invert(viewpoint.upright_camera(distance)) for viewpoint in spiral]
 
 
 def circled_point(cameras: Array) -> tuple[Array, Array]:
