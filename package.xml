@@ -13,6 +13,7 @@
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
   <depend>geometry_msgs</depend>
+  <depend>shape_msgs</depend>
   <depend>std_msgs</depend>
 
   <exec_depend>compressed_image_transport</exec_depend>  <!-- gives a driver its /compressed topic -->

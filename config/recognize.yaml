@@ -21,6 +21,19 @@
     pose_class: ""  # of the object on `pose`; empty for any
     provider: CPUExecutionProvider  # ONNX Runtime's; see docs/running.md
 
+    # The gripper, for proposed and checked grasps; see docs/grasping.md
+    gripper_opening_mm: 0.0  # 0: not described
+    finger_length_mm: 45.0
+    finger_width_mm: 22.0
+    finger_thickness_mm: 12.0
+    palm_width_mm: 150.0  # along the way that the fingers close
+    palm_thickness_mm: 80.0
+    palm_length_mm: 100.0
+    fingertip_offset_mm: 0.0  # ahead of the tool frame, along its z
+    closes_along_x: false  # of the tool frame; otherwise along its y
+    approach_mm: 100.0
+    clearance_mm: 5.0
+
     # Running
     autostart: true  # false under a lifecycle manager
     model_folder: ""  # load_model reads only below it; empty for the model's own folder

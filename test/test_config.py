@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from vidrec_ros.nodes.node_settings import InputSettings, LiveSettings, TrainerSettings
-from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+from vidrec_ros.settings import GripperSettings, RecognizerSettings, SourceSettings, TrackerSettings
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"
 
@@ -13,7 +13,10 @@ CONFIG = Path(__file__).resolve().parents[1] / "config"
 @pytest.mark.parametrize(
     ("file", "kinds"),
     [
-        ("recognize.yaml", [InputSettings, LiveSettings, RecognizerSettings, SourceSettings, TrackerSettings]),
+        (
+            "recognize.yaml",
+            [InputSettings, LiveSettings, GripperSettings, RecognizerSettings, SourceSettings, TrackerSettings],
+        ),
         ("train.yaml", [TrainerSettings, SourceSettings]),
     ],
 )

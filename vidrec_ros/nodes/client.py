@@ -18,8 +18,9 @@ CONNECT_TIMEOUT = 10.0  # seconds
 
 
 class NotLocated(VidrecError):
-    def __init__(self, reason: int, message: str) -> None:
+    def __init__(self, reason: int, message: str, result: Locate.Result | None = None) -> None:
         super().__init__(message)
+        self.result = result or Locate.Result(reason=reason, message=message)  # it may have next_views
         self.reason = reason  # one of the constants of Locate.Result
 
 
@@ -40,7 +41,7 @@ class LocateClient:
         handle = self._await(self._client.send_goal_async(request), CONNECT_TIMEOUT)
         result = self._await(handle.get_result_async(), timeout + CONNECT_TIMEOUT).result
         if not result.success:
-            raise NotLocated(result.reason, result.message)
+            raise NotLocated(result.reason, result.message, result)
         return result
 
     def grasp(self, class_name: str, name: str, frame_id: str = "", timeout: float = 5.0) -> PoseStamped:

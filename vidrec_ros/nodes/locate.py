@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import traceback
 from dataclasses import dataclass
 
 from rclpy.action import ActionServer, CancelResponse
@@ -14,12 +15,15 @@ from vidrec_ros.action import Locate
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import invert
+from vidrec_ros.grasping.planner import GraspPlanner
 from vidrec_ros.msg import ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode
+from vidrec_ros.nodes.locate_result import Sight, completed
 from vidrec_ros.nodes.located import Located, Results
-from vidrec_ros.nodes.messages import header_at, object_message, pose_message
+from vidrec_ros.nodes.messages import pose_message
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import LiveSettings
+from vidrec_ros.nodes.planning import Planning
 from vidrec_ros.nodes.process import waking_future
 from vidrec_ros.nodes.sim_time import now_of
 from vidrec_ros.nodes.steadiness import Reason, Steadiness
@@ -40,11 +44,12 @@ class Request:
     asked_at: float
     result: Future
     told: int = -1  # the reason that feedback last gave
+    sight: Sight | None = None  # of the latest frame, if it was of use
 
 
 class Locator:
-    def __init__(self, node: CameraNode, transforms: Transforms, models: ModelFile) -> None:
-        self._node, self._transforms, self._models = node, transforms, models
+    def __init__(self, node: CameraNode, transforms: Transforms, models: ModelFile, planning: Planning) -> None:
+        self._node, self._transforms, self._models, self._planning = node, transforms, models, planning
         self._requests: list[Request] = []
         self._results = Results()
         self._server = ActionServer(
@@ -65,6 +70,7 @@ class Locator:
     def restart(self) -> None:
         for request in self._requests:
             request.steadiness.restart()
+            request.sight = None
 
     def forget(self) -> None:
         """The results so far no longer say where an object is."""
@@ -81,6 +87,7 @@ class Locator:
         tf_frames = {found.track_id: found.tf_frame for found in published.objects}
         for request in list(self._requests):
             steadiness, frame_id = request.steadiness, request.frame_id or frame.frame_id
+            request.sight = None
             request.since_ns = min(request.since_ns, now_of(self._node).nanoseconds)  # a bag may have looped
             if frame.stamp_ns <= request.since_ns:
                 age = f"{(request.since_ns - frame.stamp_ns) / 1e9:.1f} s before the request"
@@ -91,13 +98,38 @@ class Locator:
             except TransformError as error:
                 steadiness.why_not = Reason.NO_TRANSFORM, f"{error}{self._transforms.advice()}"
                 continue
-            if found := steadiness.observe(objects, result_from_camera, why_uncalibrated):
-                result = Locate.Result(success=True, message=f"found the {found.class_name}")
-                result.header = header_at(frame.stamp_ns, frame_id)
-                result.object = object_message(found, result_from_camera, self._models.grasps(found.class_name))
-                result.object.tf_frame = tf_frames[found.track_id]
-                self._finish(request, result)
-                self._remember(request, found, frame, fixed_frame)
+            steadiness.observe(objects, result_from_camera, why_uncalibrated)
+            steady, withheld = steadiness.steady, steadiness.withheld
+            if request.handle.request.all_instances:
+                is_over = steadiness.has_watched(frame.stamp_ns)
+            elif is_over := bool(steady):
+                steady, withheld = steady[:1], []
+            request.sight = Sight(
+                frame, objects, tf_frames, fixed_frame, frame_id, result_from_camera, steady, withheld
+            )
+            if is_over:
+                self._answer(request, request.sight)
+
+    def _answer(self, request: Request, sight: Sight) -> None:
+        """With what this frame shows."""
+        if sight.steady:
+            names = ", the ".join(found.class_name for found in sight.steady)
+            result = Locate.Result(success=True, message=f"found the {names}")
+        else:
+            reason, message = request.steadiness.why_not
+            result = Locate.Result(reason=reason, message=message)
+        self._close(request, result)
+        for found in sight.steady:
+            self._remember(request, found, sight.frame, sight.fixed_frame)
+        self._planning.worker.submit(self._complete, request, result, sight, self._planning.planner)
+
+    def _complete(self, request: Request, result: Locate.Result, sight: Sight, planner: GraspPlanner) -> None:
+        try:
+            result = completed(result, sight, planner, request.handle.request.with_meshes)
+        except Exception as error:  # the caller must get an answer
+            self._node.get_logger().error(traceback.format_exc())
+            result = Locate.Result(reason=Reason.NOT_READY, message=f"internal fault; please report it: {error!r}")
+        request.result.set_result(result)
 
     def _remember(self, request: Request, found: ObjectPose, frame: Frame, fixed_frame: str) -> None:
         if frame.fixed_from_camera is None or found.size is None:
@@ -110,10 +142,14 @@ class Locator:
 
     def check(self) -> None:
         for request in list(self._requests):
-            reason, message = self._obstacle() or request.steadiness.why_not
+            obstacle = self._obstacle()
+            reason, message = obstacle or request.steadiness.why_not
+            is_late = time.monotonic() > request.asked_at + request.handle.request.timeout
             if request.handle.is_cancel_requested:
                 self._finish(request, Locate.Result(reason=Reason.CANCELLED, message="cancelled"))
-            elif time.monotonic() > request.asked_at + request.handle.request.timeout:
+            elif is_late and request.sight and not obstacle:
+                self._answer(request, request.sight)
+            elif is_late:
                 self._finish(request, Locate.Result(reason=reason, message=message))
             elif reason != request.told:
                 request.told = reason
@@ -158,10 +194,13 @@ class Locator:
         return self._requests[-1].result
 
     def _finish(self, request: Request, result: Locate.Result) -> None:
+        self._close(request, result)
+        request.result.set_result(result)
+
+    def _close(self, request: Request, result: Locate.Result) -> None:
         if not result.success:
             self._results.end(request.handle.request.class_name)
         self._requests.remove(request)
-        request.result.set_result(result)
 
     def _save_grasp(self, request: SaveGrasp.Request, response: SaveGrasp.Response) -> SaveGrasp.Response:
         try:

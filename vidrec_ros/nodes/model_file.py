@@ -21,6 +21,7 @@ MAX_GRASPS, MAX_NAME = 100, 200
 class ModelFile:
     def __init__(self, settings: LiveSettings) -> None:
         self.model: Model | None = None
+        self.loads = 0  # how many models there have been
         self.why_none = "no model: set the parameter model, or call load_model"
         first = Path(settings.model).expanduser()
         if settings.model_folder and not first.exists():
@@ -49,6 +50,7 @@ class ModelFile:
         except Exception as error:  # a sound file may still hold arrays that make no sense
             raise VidrecError(f"{given}: cannot be used ({type(error).__name__}); teach it again") from error
         self.model, self._path, self._version = model, path, version
+        self.loads += 1
 
     def save_grasp(self, class_name: str, name: str, object_from_tool: Pose) -> None:
         grasps = self.grasps(class_name) | {name: object_from_tool}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import Field, dataclass, fields
 from typing import Any
 
-from vidrec_ros.settings import RecognizerSettings, Settings, SourceSettings, TrackerSettings, setting
+from vidrec_ros.settings import GripperSettings, RecognizerSettings, Settings, SourceSettings, TrackerSettings, setting
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PlayerSettings(Settings):
 
 NODE_SETTINGS: dict[str, list[type[Settings]]] = {
     "tracker": [InputSettings, TrackerSettings],
-    "recognizer": [InputSettings, TrackerSettings, LiveSettings, RecognizerSettings, SourceSettings],
+    "recognizer": [InputSettings, TrackerSettings, LiveSettings, RecognizerSettings, GripperSettings, SourceSettings],
     "trainer": [TrainerSettings, SourceSettings],
     "player": [PlayerSettings, SourceSettings],
 }

@@ -22,6 +22,7 @@ from vidrec_ros.geometry import Box, Camera, Pose, invert
 from vidrec_ros.msg import FeatureTracks, ObjectPoseArray
 from vidrec_ros.nodes.camera_node import CameraNode, reporting
 from vidrec_ros.nodes.depth_input import DepthInput
+from vidrec_ros.nodes.grasp_markers import GraspMarkers
 from vidrec_ros.nodes.health import ERROR, OK, WARN
 from vidrec_ros.nodes.inputs import Input, Offer
 from vidrec_ros.nodes.locate import Locator
@@ -29,6 +30,7 @@ from vidrec_ros.nodes.messages import header_at, hints_from, object_message, tra
 from vidrec_ros.nodes.model_file import ModelFile
 from vidrec_ros.nodes.node_settings import InputSettings, LiveSettings
 from vidrec_ros.nodes.outputs import Outputs
+from vidrec_ros.nodes.planning import Planning
 from vidrec_ros.nodes.process import run
 from vidrec_ros.nodes.sensor import Sensor
 from vidrec_ros.nodes.sim_time import now_of
@@ -55,7 +57,9 @@ class RecognizerNode(CameraNode):
         self._models = ModelFile(self.parameters[LiveSettings])
         self._transforms = Transforms(self, self.parameters[SourceSettings].tf_topic)
         self._outputs = Outputs(self, self._transforms)
-        self._locator = Locator(self, self._transforms, self._models)
+        self._planning = Planning(self.parameters, self._models)
+        self._locator = Locator(self, self._transforms, self._models, self._planning)
+        self._grasp_markers = GraspMarkers(self, self._planning)
         # On Linux each thread has a niceness of its own. The search gives way to the frames, and to the planner.
         self._searcher = ThreadPoolExecutor(1, "search", os.nice, (5,))
         self._core: Recognizer | None = None
@@ -171,6 +175,7 @@ class RecognizerNode(CameraNode):
         published = self._publish(frame, objects, fixed_frame)
         self._locator.observe(frame, objects, published, fixed_frame, why_uncalibrated)
         self._outputs.draw(frame, objects, tracks)
+        self._grasp_markers.draw(frame, objects, fixed_frame)
         if self._core.tf_fault:
             self.health.report("frozen", f"no pose is graspable: {self._core.tf_fault}", ERROR)
         if (stray := max((found.tf_disagreement or 0 for found in objects if not found.graspable), default=0)) > STRAY:
@@ -263,10 +268,11 @@ class RecognizerNode(CameraNode):
             target_from_camera = self._transforms.buffer.lookup(target, frame.frame_id, frame.stamp_ns)
         except TransformError as error:
             self.health.report("target", f"metric poses are withheld: {error}{self._transforms.advice()}")
+        grasps = self._planning.planner.clear_of_support
         message = ObjectPoseArray(
             header=header_at(frame.stamp_ns, target),
             camera_frame=frame.frame_id,
-            objects=[object_message(it, target_from_camera, self._models.grasps(it.class_name)) for it in objects],
+            objects=[object_message(it, target_from_camera, grasps(it, frame)) for it in objects],
         )
         fixed_from_target = None
         if frame.fixed_from_camera is not None and target_from_camera is not None:
