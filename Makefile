@@ -8,15 +8,32 @@ COLCON := VIRTUAL_ENV="$(CURDIR)/$(VENV)" PATH="$(CURDIR)/$(VENV)/bin:$$PATH" \
 	--build-base $(VENV)/ros/build --install-base $(VENV)/ros/install --cmake-force-configure \
 	--cmake-args -Wno-dev --no-warn-unused-cli
 REQUIREMENTS := setup.py requirements.txt tools/requirements/dev.txt
+EGL := libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri
 BUILT_FROM := CMakeLists.txt package.xml msg srv action config launch
 
-.PHONY: setup demo test lint clean built
+.PHONY: setup demo pick pick-benchmark simulator test lint clean built
 
 setup:
 	tools/with-ros true
 
 demo:
 	tools/with-ros python tools/demo.py
+
+pick: simulator
+	tools/with-ros python -m simulation.demo $(ARGS)
+
+pick-benchmark: simulator
+	tools/with-ros python -m simulation.benchmark $(ARGS)
+
+simulator: setup
+	@$(MAKE) --silent $(VENV)/simulator.stamp
+	@$(VENV)/bin/python -c 'import simulation, mujoco; mujoco.GLContext(8, 8).free()' 2>/dev/null || \
+		{ echo "MuJoCo cannot draw without EGL: sudo apt install $(EGL)"; exit 1; }
+
+$(VENV)/simulator.stamp: $(VENV)/ros.stamp tools/requirements/simulation.txt
+	@echo "Installing MuJoCo into $(VENV)"
+	$(PIP) -r tools/requirements/simulation.txt
+	touch $@
 
 test: lint
 	tools/with-ros python -m pytest
