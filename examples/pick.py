@@ -93,16 +93,17 @@ class Picker:
     def pick(self, class_name: str) -> Outcome:
         """One object of this class, or of any. It takes one look, and at most two more."""
         views: list[Pose] = []
+        why_not = ""
         for usual_view in LOOKS:
             result = self._look(class_name, [*views, usual_view])
             for instance in result.instances:  # the freest first
                 for grasp in instance.grasps:  # the best first
                     if -grasp.approach.z > math.cos(STEEPEST) and self._go_over(TOOL, grasp.pregrasp):
                         return self._take(instance.object.class_name, grasp)
+            if result.instances:
+                why_not = result.instances[0].why_no_grasp or "the arm reaches none of its grasps"
             views = result.next_views
-        if result.instances:
-            return Outcome(False, result.instances[0].why_no_grasp or "the arm reaches none of its grasps")
-        return Outcome(False, result.message)
+        return Outcome(False, why_not or result.message)
 
     def _look(self, class_name: str, views: list[Pose]) -> Locate.Result:
         """From the first of these that the arm reaches."""

@@ -11,7 +11,7 @@ import numpy as np
 from vidrec_ros.geometry import Array, transform
 from vidrec_ros.grasping.candidates import Candidates
 from vidrec_ros.grasping.gripper import Gripper
-from vidrec_ros.grasping.scene import Floor, Placed, strangers
+from vidrec_ros.grasping.scene import Floor, SceneObject, strangers
 
 STEEPEST = math.radians(95)  # from straight down: no proposal comes from below
 LEVER = 0.025  # metres beside the centre of mass, at which a score halves
@@ -26,7 +26,12 @@ class Reachable(NamedTuple):
 
 
 def reachable(
-    candidates: Candidates, gripper: Gripper, target: Placed, floor: Floor, others: Sequence[Placed], depth: Array
+    candidates: Candidates,
+    gripper: Gripper,
+    target: SceneObject,
+    floor: Floor,
+    others: Sequence[SceneObject],
+    depth: Array,
 ) -> Reachable:
     """The named ones first, then the best."""
     placed = candidates._replace(hands=target.pose @ candidates.hands)
@@ -74,7 +79,7 @@ def hits(gripper: Gripper, hands: Array, openings: Array, points: Array, margins
 
 
 def _stopped_short(
-    placed: Candidates, openings: Array, gripper: Gripper, target: Placed, floor: Floor
+    placed: Candidates, openings: Array, gripper: Gripper, target: SceneObject, floor: Floor
 ) -> tuple[Candidates, Array]:
     """Each hand drawn back until it clears the floor and its palm the object, and whether it then still holds."""
     approaches = placed.hands[:, :3, 2]
@@ -87,7 +92,7 @@ def _stopped_short(
     return placed._replace(hands=hands, scores=placed.scores * grip), back <= placed.slack
 
 
-def _ease(placed: Candidates, target: Placed, floor: Floor) -> Array:
+def _ease(placed: Candidates, target: SceneObject, floor: Floor) -> Array:
     """From above there is least that was not seen, and over the centre of mass the object does not swing."""
     steepness = (1 - placed.hands[:, :3, 2] @ floor.up) / 2
     levers = np.cross(placed.hands[:, :3, 3] - transform(target.pose, target.shape.surface.centroid), floor.up)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vidrec_ros.geometry import UP, Array, Camera, Pose, Viewpoint, invert, rigid, rotation_between, transform, unit
-from vidrec_ros.grasping.scene import Placed
+from vidrec_ros.grasping.scene import SceneObject
 
 ZENITHS, AZIMUTHS = np.radians([20, 40, 60]), np.radians(np.arange(0, 360, 20))
 NEW_VIEW, TAUGHT = math.radians(25), math.radians(20)  # from the present view, at least; from a taught one, at most
@@ -18,7 +18,12 @@ SIDE = 24  # pixels of the pictures that are compared
 
 
 def next_views(
-    target: Placed, rivals: Sequence[Placed], others: Sequence[Placed], up: Array, camera: Camera, height: int
+    target: SceneObject,
+    rivals: Sequence[SceneObject],
+    others: Sequence[SceneObject],
+    up: Array,
+    camera: Camera,
+    height: int,
 ) -> list[Pose]:
     """Poses of the optical frame that look at the target, the best first, and well apart."""
     centre, radius = target.pose[:3, 3], target.shape.surface.radius
@@ -37,11 +42,11 @@ def next_views(
     return chosen[:VIEWS]
 
 
-def _is_taught(view: Pose, target: Placed) -> bool:
+def _is_taught(view: Pose, target: SceneObject) -> bool:
     return bool((target.shape.taught_directions @ (-view[:3, 2] @ target.pose[:3, :3])).max() > math.cos(TAUGHT))
 
 
-def _worth(view: Pose, target: Placed, rivals: Sequence[Placed], others: Sequence[Placed]) -> float:
+def _worth(view: Pose, target: SceneObject, rivals: Sequence[SceneObject], others: Sequence[SceneObject]) -> float:
     """How much of the picture tells the target from its most similar rival, or else how well it pins the pose down."""
     nearness, colours = _picture(view, target, target)
     hiding = np.max([np.zeros(SIDE**2), *(_picture(view, other, target)[0] for other in others)], axis=0)
@@ -57,7 +62,7 @@ def _worth(view: Pose, target: Placed, rivals: Sequence[Placed], others: Sequenc
     return float(min(differences) + np.mean(differences) / 10)
 
 
-def _picture(view: Pose, placed: Placed, target: Placed) -> tuple[Array, Array]:
+def _picture(view: Pose, placed: SceneObject, target: SceneObject) -> tuple[Array, Array]:
     """The inverse depth (0 for none) and the colour of each pixel of a small picture of the target's place."""
     points, distance = transform(invert(view), placed.points), math.dist(view[:3, 3], target.pose[:3, 3])
     depths = np.maximum(points[:, 2], 1e-3)

@@ -14,10 +14,10 @@ from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Array, Pose, invert, rigid, unit
 from vidrec_ros.grasping.candidates import Candidates
 from vidrec_ros.grasping.filtering import reachable
+from vidrec_ros.grasping.grasp_model import GraspModel
 from vidrec_ros.grasping.gripper import Gripper
 from vidrec_ros.grasping.next_view import next_views
-from vidrec_ros.grasping.scene import Floor, Placed, depth_points, floor_under
-from vidrec_ros.grasping.shape import Shape
+from vidrec_ros.grasping.scene import Floor, SceneObject, depth_points, floor_under
 from vidrec_ros.objects.grasps import scaled_grasp
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.model import Model
@@ -101,7 +101,7 @@ class GraspPlanner:
         if (target := self._placed(found)) is None or frame.camera is None:
             return []
         rivals = [
-            Placed(found, pose, self.shape(name, found.scale if name == found.class_name else 1))
+            SceneObject(found, pose, self.shape(name, found.scale if name == found.class_name else 1))
             for name, pose in found.rivals
             if self.model.classes[self._labels[name]].size
         ]
@@ -113,26 +113,26 @@ class GraspPlanner:
         """Its surface in few triangles, in its object frame."""
         return self.shape(found.class_name, found.scale).coarse_mesh
 
-    def shape(self, class_name: str, scale: float = 1.0) -> Shape:
+    def shape(self, class_name: str, scale: float = 1.0) -> GraspModel:
         if class_name not in self._labels:
             raise VidrecError(f"{class_name!r} was not taught; the model has {', '.join(self._labels)}")
         return self._shapes(class_name, round(math.log(scale) / SCALE_STEP))
 
-    def _new_shape(self, class_name: str, steps: int) -> Shape:
+    def _new_shape(self, class_name: str, steps: int) -> GraspModel:
         if (taught := self.model.classes[self._labels[class_name]]).size is None:
             raise VidrecError(f"the {class_name} has no size; teach it with TF, a height or a mesh")
-        return Shape(taught, math.exp(steps * SCALE_STEP), self.gripper)
+        return GraspModel(taught, math.exp(steps * SCALE_STEP), self.gripper)
 
     def _named(self, class_name: str) -> dict[str, Pose]:
         return self.model.classes[self._labels[class_name]].grasps
 
-    def _placed(self, found: ObjectPose) -> Placed | None:
-        return None if found.pose is None else Placed(found, found.pose, self.shape(found.class_name, found.scale))
+    def _placed(self, found: ObjectPose) -> SceneObject | None:
+        return None if found.pose is None else SceneObject(found, found.pose, self.shape(found.class_name, found.scale))
 
-    def _others(self, found: ObjectPose, objects: Sequence[ObjectPose]) -> list[Placed]:
+    def _others(self, found: ObjectPose, objects: Sequence[ObjectPose]) -> list[SceneObject]:
         return [placed for it in objects if it.track_id != found.track_id and (placed := self._placed(it))]
 
-    def _floor(self, target: Placed, frame: Frame) -> Floor | None:
+    def _floor(self, target: SceneObject, frame: Frame) -> Floor | None:
         label = self._labels[target.found.class_name]
         return floor_under(target, frame.up, self._support.contact(label, frame.fixed_from_camera, target.pose))
 

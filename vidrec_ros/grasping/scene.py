@@ -11,7 +11,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Array, Pose, invert, transform, unit
-from vidrec_ros.grasping.shape import Shape
+from vidrec_ros.grasping.grasp_model import GraspModel
 from vidrec_ros.grasping.surface import cell_means, cell_numbers
 from vidrec_ros.recognition.acceptance import DEVIATIONS
 from vidrec_ros.recognition.tracks.support import Contact
@@ -26,12 +26,12 @@ EDGE = 0.01  # metres between two pixels that show different things
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class SceneObject:
     """A recognised object that has a metric pose."""
 
     found: ObjectPose
     pose: Pose
-    shape: Shape
+    shape: GraspModel
 
     @cached_property
     def points(self) -> Array:
@@ -55,7 +55,7 @@ class Floor(NamedTuple):
     level: float  # along `up`
 
 
-def floor_under(placed: Placed, up: Array | None, contact: Contact | None) -> Floor | None:
+def floor_under(placed: SceneObject, up: Array | None, contact: Contact | None) -> Floor | None:
     """The support. An object that is not on it stands on something else, as high as its own lowest point."""
     if (up := contact.normal if contact else up) is None:
         return None
@@ -83,7 +83,7 @@ def depth_points(frame: Frame) -> Array:
     return frame.camera.rays(np.column_stack([columns, rows]).astype(float)) * depth[rows, columns, None]
 
 
-def strangers(points: Array, target: Placed, floor: Floor, reach: float) -> Array:
+def strangers(points: Array, target: SceneObject, floor: Floor, reach: float) -> Array:
     """Of depth's points within reach, those that are neither the target nor the floor, and the space behind them."""
     centre = target.pose[:3, 3]
     error = DEPTH_ERROR * float(np.linalg.norm(centre))

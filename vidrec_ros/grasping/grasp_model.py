@@ -23,7 +23,7 @@ from vidrec_ros.objects.views import directions_of
 DIRECTIONS = np.vstack([sphere_points(100), list(product((-1, 0, 1), repeat=3))]).astype(np.float32)
 
 
-class Shape:
+class GraspModel:
     """At one scale, since a gripper does not grow with a category's member."""
 
     def __init__(self, taught: ObjectModel, scale: float, gripper: Gripper | None) -> None:
