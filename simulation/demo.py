@@ -46,7 +46,7 @@ def main() -> None:
         cell.driver.on_step = film.take
         film.caption, film.speed = "Teaching", 50
         teach(cell, items, model)
-        film.caption, film.speed = "Picking", 3
+        film.caption, film.speed = "Picking", 4
         cell.driver.streams = True
         record = clear_table(cell, model, arranged("upright", items, np.random.default_rng(args.seed)))
         film.save(video)

@@ -12,7 +12,7 @@ from simulation.driver import Driver
 from vidrec_ros.geometry import Array
 from vidrec_ros.recordings.images import decode_image
 
-SIZE, INSET = (480, 360), (192, 144)
+SIZE, INSET = (480, 360), (176, 132)
 RATE = 10  # pictures in a second of the video
 COLOURS = 128
 
@@ -32,10 +32,9 @@ class Film:
         self._taken_ns = self._driver.now_ns
         picture = cv2.resize(self._driver.camera.picture("onlooker"), SIZE, interpolation=cv2.INTER_AREA)
         if self._inset is not None:
-            picture[: INSET[1], -INSET[0] :] = self._inset
+            picture[-INSET[1] :, -INSET[0] :] = self._inset
         text = f"{self.caption}, {self.speed:g}x"
-        for colour, thickness in (((0, 0, 0), 3), ((255, 255, 255), 1)):
-            cv2.putText(picture, text, (8, SIZE[1] - 10), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness, cv2.LINE_AA)
+        cv2.putText(picture, text, (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
         self._pictures.append(Picture.fromarray(picture[..., ::-1]))
 
     def save(self, path: Path) -> None:

@@ -15,7 +15,7 @@ from vidrec_ros.synthetic.textures import mottled
 
 TIMESTEP = 0.002
 DENSITY = 250  # kg in a cubic metre
-TOTE = np.array([0.5, -0.68, -0.1])  # the middle of its floor
+TOTE = np.array([0.5, -0.68, -0.25])  # the middle of its floor
 
 
 def model_of(scene: Scene) -> mujoco.MjModel:
@@ -46,9 +46,9 @@ def model_of(scene: Scene) -> mujoco.MjModel:
       <worldbody>
         <light directional="true" pos="{_text(CENTRE - 3 * scene.lamp)}" dir="{_text(scene.lamp)}"
                diffuse="{_text([np.linalg.norm(scene.lamp)] * 3)}" specular=".1 .1 .1"/>
-        <camera name="onlooker" pos="1.75 -0.5 0.8" xyaxes="0.3 0.95 0 -0.44 0.14 0.89" fovy="42"/>
+        <camera name="onlooker" pos="1.8 -0.5 0.85" xyaxes="0.3 0.95 0 -0.44 0.14 0.89" fovy="44"/>
         <geom name="table" type="box" pos="0.6 0.1 -0.05" size="0.75 0.58 0.05" material="table"/>
-        {_bin("tote", TOTE, np.array([0.5, 0.38]), 0.12)}
+        {_bin("tote", TOTE, np.array([0.5, 0.38]), 0.2)}
         {arm.BODIES}
         {"".join(bodies)}
       </worldbody>
