@@ -130,3 +130,16 @@ def test_malformed_tracks_are_refused(fault):
         setattr(message, name, value)
     with pytest.raises(VidrecError, match="feature_tracks"):
         tracks_from(message, FRAME)
+
+
+@pytest.mark.parametrize(("other", "last"), [(DOUBTFUL["AMBIGUOUS"][0], 10), (MUG, 12)])
+def test_a_watch_for_all_goes_on_only_for_an_object_that_is_about_to_be_steady(other, last):
+    steadiness = Steadiness(Locate.Goal(frames=4, all_instances=True, watch=1.0), ["mug"])
+
+    def has_watched(index):
+        steadiness.observe([MUG, replace(other, track_id=9)] if index >= 9 else [MUG], np.eye(4), "")
+        return steadiness.has_watched(index * 10**8)
+
+    assert next(filter(has_watched, range(30))) == last
+    assert len(steadiness.steady) == 1 + other.graspable
+    assert len(steadiness.withheld) == 1 - other.graspable
