@@ -57,3 +57,16 @@ def way_in(grasp):
     """In the fixed frame."""
     poses = (grasp.pose + share * (grasp.pregrasp - grasp.pose) for share in np.linspace(0, 1, 4))
     return np.vstack([gripper_points(CAMERA @ pose, grasp.opening) for pose in poses])
+
+
+def depth_of(*boxes):
+    """Of the table, and of boxes that are given by their lowest and highest corners."""
+    rows, columns = np.indices(FRAME.image.shape[:2]).reshape(2, -1)
+    rays = FRAME.camera.rays(np.column_stack([columns, rows])) @ CAMERA[:3, :3].T
+    depth = -CAMERA[2, 3] / rays[:, 2]
+    for corners in boxes:
+        crossings = (np.array(corners)[:, None] - CAMERA[:3, 3]) / rays
+        enter, leave = crossings.min(0).max(1), crossings.max(0).min(1)
+        depth = np.where(enter < leave, np.minimum(enter, depth), depth)
+    depth += np.random.default_rng(0).normal(0, 0.001, len(depth))
+    return replace(FRAME, depth=depth.reshape(FRAME.image.shape[:2]).astype(np.float32))

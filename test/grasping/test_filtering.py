@@ -1,9 +1,8 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from grasping.solids import CAMERA, DOWN, FRAME, box, planner_of, standing, tin, way_in
+from grasping.solids import CAMERA, DOWN, FRAME, box, depth_of, planner_of, standing, tin, way_in
 
 from vidrec_ros.frame import Lack, Withheld
 from vidrec_ros.geometry import rigid, rotation_from_vector
@@ -12,19 +11,6 @@ BOX = box(grasps={"top": rigid(DOWN, (0, 0, 0.03))})
 WALL = box("wall", (0.1, 0.1, 0.16))
 PLANNER = planner_of(BOX, WALL)
 FALLEN = (0, math.pi / 2, 0)
-
-
-def depth_of(*boxes):
-    """Of the table, and of boxes that are given by their lowest and highest corners."""
-    rows, columns = np.indices(FRAME.image.shape[:2]).reshape(2, -1)
-    rays = FRAME.camera.rays(np.column_stack([columns, rows])) @ CAMERA[:3, :3].T
-    depth = -CAMERA[2, 3] / rays[:, 2]
-    for corners in boxes:
-        crossings = (np.array(corners)[:, None] - CAMERA[:3, 3]) / rays
-        enter, leave = crossings.min(0).max(1), crossings.max(0).min(1)
-        depth = np.where(enter < leave, np.minimum(enter, depth), depth)
-    depth += np.random.default_rng(0).normal(0, 0.001, len(depth))
-    return replace(FRAME, depth=depth.reshape(FRAME.image.shape[:2]).astype(np.float32))
 
 
 def enters(grasp, corners):

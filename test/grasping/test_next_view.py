@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from grasping.solids import CAMERA, FRAME, box, planner_of, standing, taught
+from grasping.solids import CAMERA, FRAME, box, depth_of, planner_of, standing, taught
 
 from vidrec_ros.geometry import about_z, invert, transform, unit
 
@@ -51,3 +51,19 @@ def test_an_uncertain_distance_is_looked_at_from_aside_and_nearer_and_all_views_
     assert ways[:, 2].min() > 0.49
     assert 0.25 < math.dist(planner.next_views(found, FRAME)[0][:3, 3], found.pose[:3, 3]) < 0.4
     assert planner.next_views(replace(found, pose=None), FRAME) == []
+    assert planner.next_views(replace(found, doubtful_class=True), FRAME) == []
+
+
+def test_views_keep_their_distance_from_a_tall_neighbour():
+    known, tower = box(sides=(0.06, 0.06, 0.06)), box("tower", (0.04, 0.04, 0.2))
+    planner, found = planner_of(known, tower), standing(known)
+
+    corners = (0.05, -0.02, 0), (0.09, 0.02, 0.2)
+
+    def least_room(frame, *others):
+        places = np.array([(CAMERA @ view)[:3, 3] for view in planner.next_views(found, frame, [found, *others])])
+        return np.linalg.norm(places - places.clip(*corners), axis=1).min()
+
+    assert least_room(FRAME) < 0.2
+    assert least_room(FRAME, standing(tower, x=0.07, track_id=1)) > 0.245
+    assert least_room(depth_of(corners)) > 0.24

@@ -42,6 +42,13 @@ def next_views(
     return chosen[:VIEWS]
 
 
+def backed_off(view: Pose, obstacles: Array) -> Pose:
+    """The hand that carries the camera needs as much room from these (N, 3) points as from the target."""
+    while (np.linalg.norm(obstacles - view[:3, 3], axis=1) < NEAREST).any():
+        view = view @ rigid(np.eye(3), (0, 0, -NEAREST / 10))
+    return view
+
+
 def _is_taught(view: Pose, target: SceneObject) -> bool:
     return bool((target.shape.taught_directions @ (-view[:3, 2] @ target.pose[:3, :3])).max() > math.cos(TAUGHT))
 

@@ -16,8 +16,8 @@ from vidrec_ros.grasping.candidates import Candidates
 from vidrec_ros.grasping.filtering import reachable
 from vidrec_ros.grasping.grasp_model import GraspModel
 from vidrec_ros.grasping.gripper import Gripper
-from vidrec_ros.grasping.next_view import next_views
-from vidrec_ros.grasping.scene import Floor, SceneObject, depth_points, floor_under
+from vidrec_ros.grasping.next_view import backed_off, next_views
+from vidrec_ros.grasping.scene import Floor, SceneObject, depth_points, floor_under, strangers
 from vidrec_ros.objects.grasps import scaled_grasp
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.model import Model
@@ -26,6 +26,7 @@ from vidrec_ros.settings import GripperSettings, RecognizerSettings
 
 SCALE_STEP = 0.02  # a category's members within this share have one shape
 SHAPES = 64  # that are kept
+AROUND = 0.75  # metres from an object, within which what depth shows may be in a view's way
 NO_GRIPPER = "the gripper is not described; set gripper_opening_mm and its other sizes"
 
 
@@ -98,7 +99,7 @@ class GraspPlanner:
 
     def next_views(self, found: ObjectPose, frame: Frame, objects: Sequence[ObjectPose] = ()) -> list[Pose]:
         """Poses for the optical frame, in the present one, from which this object is best settled. The best first."""
-        if (target := self._placed(found)) is None or frame.camera is None:
+        if (target := self._placed(found)) is None or frame.camera is None or found.doubtful_class:
             return []
         rivals = [
             SceneObject(found, pose, self.shape(name, found.scale if name == found.class_name else 1))
@@ -107,7 +108,11 @@ class GraspPlanner:
         ]
         floor = self._floor(target, frame)
         up = floor.up if floor else -unit(target.pose[:3, 3])  # without TF, round the present view
-        return next_views(target, rivals, self._others(found, objects), up, frame.camera, min(frame.image.shape[:2]))
+        others = self._others(found, objects)
+        views = next_views(target, rivals, others, up, frame.camera, min(frame.image.shape[:2]))
+        seen = strangers(depth_points(frame), target, floor, AROUND) if floor else np.zeros((0, 3))
+        obstacles = np.vstack([seen, *(other.points for other in others)])
+        return [backed_off(view, obstacles) for view in views]
 
     def mesh(self, found: ObjectPose) -> Mesh:
         """Its surface in few triangles, in its object frame."""

@@ -43,9 +43,10 @@ def completed(result: Locate.Result, sight: Sight, planner: GraspPlanner, with_m
     if instances:
         result.object = result.instances[0].object
     result.withheld = [object_message(found, result_from_camera, {}) for found in sight.withheld]
-    if unsettled := next((found for found in sight.withheld if found.pose is not None), None):
-        views = planner.next_views(unsettled, frame, sight.objects)
-        result.next_views = [pose_message(result_from_camera @ view) for view in views]
+    for found in sight.withheld:
+        if views := planner.next_views(found, frame, sight.objects):
+            result.next_views = [pose_message(result_from_camera @ view) for view in views]
+            break
     if with_meshes:
         result.meshes = [
             msg.ObjectMesh(
