@@ -23,6 +23,7 @@ from simulation.scenes import GAPS, arranged
 from simulation.teaching import teach
 from simulation.world import Record
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.objects.archive import load_model
 
 
 class Outcome(NamedTuple):
@@ -70,13 +71,16 @@ def _served(cell: Cell, function: Any, *arguments: Any) -> Any:
     return result.result()
 
 
-def table(results: Sequence[Outcome]) -> str:
+def table(results: Sequence[Outcome], good: set[str]) -> str:
+    """`good` are the classes that teaching neither refused nor doubted."""
     lines = [
         "| Scene | Requests | Picked, of reachable | Held, of attempts | Hit table | Wrong object | Touched another |"
     ]
     lines.append("|---|---:|---:|---:|---:|---:|---:|")
-    for kind in [*dict.fromkeys(outcome.kind for outcome in results), "all"]:
-        rows = [outcome for outcome in results if kind in ("all", outcome.kind)]
+    groups = {kind: [outcome for outcome in results if outcome.kind == kind] for kind in GAPS}
+    groups["all"] = list(results)
+    groups["all, of classes taught as good"] = [outcome for outcome in results if outcome.class_name in good]
+    for kind, rows in groups.items():
         sums = {name: sum(getattr(row, name) for row in rows) for name in Outcome._fields[3:-1]}
         cells = [kind, len(rows), "{picked} of {reachable}".format(**sums), "{held} of {attempted}".format(**sums)]
         cells += [sums["hit_table"], sums["wrong_object"], sums["touched_another"]]
@@ -105,6 +109,7 @@ def main() -> None:
     with closing(Cell(folder, not args.no_depth)) as cell, (folder / "requests.csv").open("w", 1, newline="") as file:
         if not args.model:
             teach(cell, items, model)
+        good = {taught.name for taught in load_model(model).classes if not taught.doubts}
         cell.driver.streams, rows = args.stream, csv.writer(file)
         rows.writerow(Outcome._fields)
         with cell.recognizing(model):
@@ -112,7 +117,7 @@ def main() -> None:
                 results.append(outcome)
                 rows.writerow(outcome)
                 print(f"{len(results)}. {outcome.kind}, {outcome.class_name}: {outcome.said}", flush=True)
-    print(table(results))
+    print(table(results, good))
 
 
 if __name__ == "__main__":

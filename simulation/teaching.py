@@ -29,8 +29,8 @@ DISTANCES, ZENITHS = (0.3, 0.45), (10, 66)  # metres and degrees
 PAUSE = 0.1  # seconds at rest, before and after a picture
 
 
-def teach(cell: Cell, items: Sequence[Item], model: Path) -> list[str]:
-    """Returns the classes that were learned."""
+def teach(cell: Cell, items: Sequence[Item], model: Path) -> None:
+    """A class that is refused is left out of the model."""
     data = model.with_suffix("")
     shutil.rmtree(data, ignore_errors=True)
     model.unlink(missing_ok=True)
@@ -52,7 +52,6 @@ def teach(cell: Cell, items: Sequence[Item], model: Path) -> list[str]:
     print(result.report, result.message, sep="\n", flush=True)
     if not result.classes:
         raise VidrecError(f"nothing was taught: {result.message}")
-    return list(result.classes)
 
 
 def _orbit(item: Item, pose: Pose) -> list[Pose]:
