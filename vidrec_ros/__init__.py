@@ -11,11 +11,12 @@ _MODULES = {
     "errors": ["VidrecError"],
     "frame": ["Frame", "ObjectPose"],
     "geometry": ["Box", "Camera", "Viewpoint"],
+    "grasping.planner": ["Grasp", "GraspPlanner", "Instance"],
     "objects.archive": ["load_model", "save_model"],
     "recognition.detection.search_process": ["SearchProcess"],
     "recognition.recognizer": ["Recognizer"],
     "recordings": ["open_recording"],
-    "settings": ["PRESETS", "RecognizerSettings", "SourceSettings", "TeachSettings"],
+    "settings": ["PRESETS", "GripperSettings", "RecognizerSettings", "SourceSettings", "TeachSettings"],
     "teaching.report": ["Refused"],
     "teaching.teach": ["remove_classes", "teach"],
 }
