@@ -49,6 +49,7 @@ MESH = {
 }
 CLASS_PARTS = {
     "support": {"points": floats("footings", 3)},
+    "sides": {"ups": floats("sides", 3)},
     "views": {
         "mask_bits": octets("views", VIEW_SIZE**2 // 8),
         "depth": floats("views", DEPTH_SIZE, DEPTH_SIZE),

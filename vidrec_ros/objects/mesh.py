@@ -24,6 +24,10 @@ class Mesh:
         return np.ptp(self.bounds, axis=0)
 
     @property
+    def volume(self) -> float:
+        return float(np.linalg.det(self.vertices[self.faces] - self.vertices.mean(0, dtype=float)).sum() / 6)
+
+    @property
     def centroid(self) -> Array:
         """Of its volume. Every axis of symmetry passes through it."""
         middle = self.vertices.mean(0, dtype=float)

@@ -1,6 +1,6 @@
 """Generated objects, rendered with exact truth, for the demo, the tests and the benchmarks."""
 
-from vidrec_ros.synthetic.clip import Clip, Placed, Truth, arc, lens, orbit, place
+from vidrec_ros.synthetic.clip import Clip, Placed, Truth, arc, lay, lens, orbit, place
 from vidrec_ros.synthetic.shapes import can, car, carton, mug
 from vidrec_ros.synthetic.writing import write_bag, write_labels
 
@@ -12,6 +12,7 @@ __all__ = [
     "can",
     "car",
     "carton",
+    "lay",
     "lens",
     "mug",
     "orbit",

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Camera, Pose, Viewpoint, about_z, invert, rigid
+from vidrec_ros.geometry import UP, Array, Box, Camera, Pose, Viewpoint, about_z, invert, rigid, rotation_between, unit
 from vidrec_ros.synthetic.faults import DepthSensor, Faults
 from vidrec_ros.synthetic.render import TABLE_CENTRE, Canvas, Lamp
 from vidrec_ros.synthetic.shapes import fingers
@@ -41,6 +41,14 @@ def place(shape: Shape, x: float = 0, y: float = 0, heading_deg: float = 0) -> P
     """Stand a shape on the table, this far from its centre."""
     position = TABLE_CENTRE + np.array([x, y, shape.size[2] / 2])
     return Placed(shape, rigid(about_z(math.radians(heading_deg))[:3, :3], position))
+
+
+def lay(shape: Shape, up: ArrayLike, x: float = 0, y: float = 0, heading_deg: float = 0) -> Placed:
+    """Put a shape on the table with this direction of its own upward, and its middle this far from the centre."""
+    turn = about_z(math.radians(heading_deg))[:3, :3] @ rotation_between(unit(np.array(up, float)), UP)
+    corners = shape.corners @ turn.T
+    middle = (corners.min(0) + corners.max(0)) / 2
+    return Placed(shape, rigid(turn, TABLE_CENTRE + np.array([x - middle[0], y - middle[1], -corners[:, 2].min()])))
 
 
 def arc(

@@ -121,6 +121,10 @@ class Shape:
         low, high = corners.min(0), corners.max(0)
         return cls(name, tuple(solid.shifted(-(low + high) / 2) for solid in solids), high - low)
 
+    @property
+    def corners(self) -> Array:
+        return np.vstack([solid.hull.corners for solid in self.solids])
+
     def recoloured(self, share: float) -> Shape:
         """The same shape and print, with its hues turned by this share of the colour wheel."""
         solids = (replace(one, pictures=[hues_turned(side, share) for side in one.pictures]) for one in self.solids)

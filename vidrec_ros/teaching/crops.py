@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Pose, invert, transform, unit
+from vidrec_ros.geometry import Array, Box, Camera, Pose, invert, rigid, transform, unit
 from vidrec_ros.objects.views import View
 from vidrec_ros.teaching.morphology import grown, signed_depth
 from vidrec_ros.virtual_camera import MAP_STEP, VirtualCamera
@@ -141,6 +142,22 @@ class Silhouette:
         """The same pixels, with another pose for their camera."""
         keyframe = replace(self.crop.keyframe, fixed_from_camera=fixed_from_camera)
         return replace(self, crop=replace(self.crop, keyframe=keyframe))
+
+    def detached(self) -> Silhouette:
+        """With its crop for its frame, at no more than the frame's resolution, so that the rest can be freed."""
+        crop, frame = self.crop, self.crop.keyframe.frame
+        size = min(SIZE, MAP_STEP * math.ceil(SIZE / crop.magnification / MAP_STEP))
+        focal, middle = size / 2 / crop.virtual.spread, (size - 1) / 2
+        camera = Camera(np.array([[focal, 0, middle], [0, focal, middle], [0, 0, 1]]), np.zeros(0))
+        small = Frame(crop.virtual.crop(frame, size), frame.stamp_ns, frame.index, camera)
+        straight = VirtualCamera(np.eye(3), crop.virtual.spread)
+        return replace(self, crop=PosedCrop(Keyframe(small, invert(crop.crop_from_fixed)), straight))
+
+    def scaled(self, factor: float) -> Silhouette:
+        """The same pixels, in a world that is larger by this factor."""
+        pose = self.crop.keyframe.fixed_from_camera
+        moved = self.seen_from(rigid(pose[:3, :3], factor * pose[:3, 3]))
+        return replace(moved, depth=None if self.depth is None else factor * self.depth)
 
     @property
     def at_edge(self) -> float:

@@ -24,6 +24,7 @@ MAX_SYMMETRY = 36
 SYMMETRY_WORDS = {"none": 1, "round": 0}
 MESH_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 MESH_UPS = {"z": (0.0, 0, 1), "y": (0.0, 1, 0), "x": (1.0, 0, 0)}
+TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 SHORTEST, LONGEST = 0.005, 2  # metres, of an object
 
 
@@ -38,6 +39,7 @@ class ObjectFile:
     mesh_unit: str = "m"
     mesh_up: str = "z"
     height: float | None = None  # metres
+    category: bool = False  # whether recordings with poses may show different members
 
     @property
     def sets_axes(self) -> bool:
@@ -94,6 +96,7 @@ def _read(path: Path) -> ObjectFile:
             _one_of(entries, "mesh_unit", MESH_UNITS) or ObjectFile.mesh_unit,
             _one_of(entries, "mesh_up", MESH_UPS) or ObjectFile.mesh_up,
             _height(_text(entries, "height")),
+            TRUTHS[_one_of(entries, "category", TRUTHS) or "false"],
         )
     except OSError as error:
         raise VidrecError(f"{path}: cannot be read ({error.strerror}); check the file") from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def scan_posed(recording: Recording, masker: Masker, choice: int | None, work: W
         raise no_object(recording.path, "it is cut off or hidden in nearly every frame")
 
     scan = Scan(recording, views=views, shape=shape, calibration=calibration, doubts=doubts + about_tf)
-    scan.masks = masks if len(shape.open_extents) else None
+    scan.masks = replace(masks, silhouettes=[one.detached() for one in masks.silhouettes])
     _label_frames(scan, hull, calibration)
     scan.reframe(rigid(np.eye(3), -hull.bounds.mean(0)))
     return scan

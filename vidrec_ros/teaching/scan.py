@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vidrec_ros.geometry import Array, Pose, Viewpoint
+from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid
 from vidrec_ros.objects.views import View
 from vidrec_ros.papers import BoxedRecording
 from vidrec_ros.teaching.masks.outcome import Masks
 from vidrec_ros.teaching.poses.calibration import Calibration
 from vidrec_ros.teaching.shape.solid import Shape
+
+TOO_LOW = "it is too low for its height to give an exact scale; stand it on end, and give that height"
 
 
 @dataclass(eq=False)
@@ -20,15 +22,26 @@ class Scan(BoxedRecording):
     shape: Shape | None = None  # where the cameras' poses are known
     calibration: Calibration | None = None
     doubts: list[str] = field(default_factory=list)
-    masks: Masks | None = None  # kept while another recording could complete the shape; in the fixed frame
+    masks: Masks | None = None  # in the fixed frame; kept until the class's recordings are fused
     object_from_fixed: Pose = field(default_factory=lambda: np.eye(4))
     measured: bool = False  # whether a mesh, a height or depth gave its lengths in metres, and not TF
+    has_guessed_scale: bool = False  # its lengths hang on `height`, which holds for one resting side only
     notes: list[str] = field(default_factory=list)  # for the report
 
     @property
     def solid(self) -> bool:
         """Whether the views have real depth."""
         return self.shape is not None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has a shape, and all of its extents are known."""
+        return self.shape is not None and not len(self.shape.open_extents)
+
+    @property
+    def up(self) -> Array:
+        """As it stood, in the object frame."""
+        return self.object_from_fixed[:3, 2]
 
     @property
     def size(self) -> Array | None:
@@ -51,7 +64,14 @@ class Scan(BoxedRecording):
             None if centroid is None else centroid * to_metres,
         )
         self.views = [view.scaled(to_metres) for view in self.views]
-        self.masks, self.measured = None, True  # the masks' cameras keep the old lengths
+        self.masks, self.measured = self.masks and self.masks.scaled(to_metres), True
+        self.object_from_fixed = rigid(self.object_from_fixed[:3, :3], to_metres * self.object_from_fixed[:3, 3])
+
+    def take_scale(self, factor: float) -> None:
+        """From another recording of the object, in place of its own guess."""
+        measured = self.measured
+        self.rescale(factor)
+        self.measured, self.doubts = measured, [doubt for doubt in self.doubts if doubt != TOO_LOW]
 
     def reframe(self, new_from_old: Pose) -> None:
         """Change the object frame."""

@@ -59,6 +59,8 @@ class Scanner:
             return self._scan_recording(path, about, pointer, work)
         if self._uses_papers:
             raise VidrecError(f"{path}: the papers' methods learn from video, not from a mesh; use the default preset")
+        if about.category:
+            raise VidrecError(f"{path}: a mesh is one object; take `category` out of {about.path}, or the mesh away")
         if pointer != Pointer():
             raise VidrecError(f"{path}: a mesh takes no box and no choice; give that for a recording")
         return scan_mesh(path, about.mesh_unit, work, about.mesh_up)

@@ -36,6 +36,7 @@ from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.scanning import Scanner
 from vidrec_ros.teaching.sfm.fallback import align_or_fall_back
 from vidrec_ros.teaching.shape.resting import resting_poses
+from vidrec_ros.teaching.sides.resting import resting_poses_with, taught_ups
 from vidrec_ros.teaching.verdict import unknown_extents
 from vidrec_ros.teaching.work import Progress, Schedule, Work
 
@@ -75,11 +76,15 @@ def teach(
     def each(tasks: list[tuple[str, Callable[[Work], Result]]], until: float) -> list[Result | None]:
         return schedule.run([(step, partial(_or_refusal, refusals, step, task)) for step, task in tasks], until)
 
+    def scan_of(name: str, path: Path, work: Work) -> Scan:
+        scan = scanner.scan(path, about[name], pointers[name, path], work)
+        if len(recordings[name]) == 1:
+            scan.masks = None  # they are large, and nothing is to be fused with them
+        return scan
+
     # Scan each recording: poses, masks, shape and views.
     named = [(name, path) for name, paths in recordings.items() for path in paths]
-    scanning = [
-        (f"{name}/{path.name}", partial(scanner.scan, path, about[name], pointers[name, path])) for name, path in named
-    ]
+    scanning = [(f"{name}/{path.name}", partial(scan_of, name, path)) for name, path in named]
     scans: dict[str, list[Scan]] = {name: [] for name in recordings}
     for (name, _), scan in zip(named, each(list(scanning), until=0.7), strict=True):
         scans[name] += [scan] if scan else []
@@ -150,10 +155,12 @@ def _object_model(
         join_to_mesh(scans[0], scans[1:], work)
         instances = 1
     else:
-        instances = align_or_fall_back(scans, network, work)
+        instances = align_or_fall_back(scans, about, network, work)
     for scan in scans:
         scan.reframe(about_z(-math.radians(about.front_azimuth_deg or 0)))
     shape = class_shape(scans, instances)
+    for scan in scans:
+        scan.masks = None
     inheritance, change = earlier and Inheritance(earlier, scans, instances, network), np.eye(4)
     if inheritance and shape and not (about.sets_axes or any(scan.labelled for scan in scans)):
         change = inheritance.keep_frame(shape)
@@ -176,6 +183,8 @@ def _object_model(
     if shape and size is not None:
         taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
         taught.resting_poses = resting_poses(taught.mesh)
+        if instances == 1 and len(ups := taught_ups(scans)) > 1:
+            taught.resting_poses, taught.parts["sides"] = resting_poses_with(taught.mesh, ups), {"ups": ups}
         taught.parts |= footing_of(scans)
     about.check_grasps(taught.size)
     handover = inheritance.handover(taught, change) if inheritance else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import ndimage
 from vidrec_ros.features.colours import COARSE
 from vidrec_ros.geometry import Array
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View
-from vidrec_ros.teaching.crops import Keyframe
+from vidrec_ros.teaching.crops import Keyframe, Silhouette
 from vidrec_ros.teaching.depth import maps
 from vidrec_ros.teaching.masks.hiding import in_front
 from vidrec_ros.teaching.masks.outcome import Masks
@@ -56,6 +57,18 @@ def _view_of(keyframe: Keyframe, hull: Hull, colours: Array, depth_scale: float 
         return None
     depth, index = depth_map_of(fine, outline), keyframe.frame.index
     return View.of(image, outline & ~unseen, depth, crop.crop_from_fixed, crop.virtual.spread, index), hidden
+
+
+def within_hull(view: View, hull: Hull) -> View:
+    """With the depth of a better hull, and without what lies beyond that."""
+    return with_depth_image(view, hull.depth(Silhouette.in_view(view).crop, 2 * VIEW_SIZE))
+
+
+def with_depth_image(view: View, fine: Array) -> View:
+    """With the depth and the outline of a depth image of twice its size."""
+    outline = outline_of(fine)
+    mask = outline & grown(view.mask, 3)  # beyond that, it was out of sight
+    return replace(view, mask_bits=np.packbits(mask), depth=depth_map_of(fine, outline)) if mask.any() else view
 
 
 def outline_of(fine: Array) -> Array:

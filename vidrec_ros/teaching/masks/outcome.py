@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,15 @@ class Masks:
     held_out: float | None = None  # how well masks fit the hull that was carved before them
     spill: float = 0.0  # by what share of its size the thing goes on, once it is not held to the hull
     depth_scale: float | None = None  # the factor that corrects measured depth; None if that is not used
+
+    def scaled(self, factor: float) -> Masks:
+        return replace(
+            self,
+            silhouettes=[one.scaled(factor) for one in self.silhouettes],
+            bounds=factor * self.bounds,
+            table=None if self.table is None else factor * self.table,
+            fences=self.fences * (1, 1, 1, factor),
+        )
 
     @property
     def run_off(self) -> bool:

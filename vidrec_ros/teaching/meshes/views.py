@@ -12,7 +12,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import UP, Array, Viewpoint, invert, rigid, rotation_between, sphere_points, transform, unit
 from vidrec_ros.objects.views import VIEW_SIZE, View
 from vidrec_ros.teaching.appearance.backgrounds import blend, plain
-from vidrec_ros.teaching.appearance.posed_views import depth_map_of, outline_of
+from vidrec_ros.teaching.appearance.posed_views import depth_map_of, outline_of, with_depth_image
 from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
 from vidrec_ros.teaching.meshes.rendering import Rendering, Triangles
 from vidrec_ros.teaching.morphology import grown, shrink
@@ -46,10 +46,7 @@ def rendered_views(triangles: Triangles, up: Array, work: Work) -> list[View]:
 
 def with_true_shape(view: View, triangles: Triangles) -> View:
     """A recorded view in the mesh's frame, with the mesh's depth and outline in place of the carved ones."""
-    fine = triangles.render(Silhouette.in_view(view).crop, FINE).depth
-    outline = outline_of(fine)
-    mask = outline & grown(view.mask, 3)  # beyond that, it was out of sight
-    return replace(view, mask_bits=np.packbits(mask), depth=depth_map_of(fine, outline)) if mask.any() else view
+    return with_depth_image(view, triangles.render(Silhouette.in_view(view).crop, FINE).depth)
 
 
 def _view_of(triangles: Triangles, crop: PosedCrop, number: int) -> View | None:

@@ -10,12 +10,16 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.features.boxes import describe_box
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import Array, Box, Pose, about_z, changes_from, invert, retract, turn_between, unit
+from vidrec_ros.objects.symmetry import Symmetry, as_vector
 from vidrec_ros.objects.views import VIEW_SIZE, View, directions_of
 from vidrec_ros.recognition.gallery import to_crop_size
 from vidrec_ros.recognition.refinement.optimiser import Fit, settle
 from vidrec_ros.teaching.appearance.backgrounds import blend
+from vidrec_ros.teaching.object_file import ObjectFile
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.sides.fitting import Placement
+from vidrec_ros.teaching.sides.registration import Registrar, Unregistered, is_same_side
 from vidrec_ros.teaching.work import Work
 
 PROBES, MIN_VOTES = 32, 3
@@ -38,7 +42,7 @@ def describe_views(views: list[View], network: Network | None) -> Array:
     return np.array(descriptors)
 
 
-def align(scans: list[Scan], network: Network | None, work: Work) -> int:
+def align(scans: list[Scan], about: ObjectFile, network: Network | None, work: Work) -> int:
     """Reframe the scans, and return how many different objects they show. Labelled angles are kept."""
     solid = [scan for scan in scans if scan.solid]
     if len(solid) < 2:
@@ -47,21 +51,48 @@ def align(scans: list[Scan], network: Network | None, work: Work) -> int:
     looks = {scan: unit(look - look.mean(0)) for scan, look in looks.items()}
     placed, waiting, instances = solid[:1], solid[1:], 1
     untried = [(solid[0], scan) for scan in waiting]
+    refusals: dict[Scan, VidrecError] = {}
     while waiting:
         work.reached(len(placed) / len(solid))
         if untried:
             old, scan = untried.pop(0)
-            if scan not in waiting or (change := same_object(old, scan, looks[scan] @ looks[old].T)) is None:
+            if scan not in waiting:
                 continue
-        else:
+            try:
+                placement = _as_one_object(old, scan, looks[scan] @ looks[old].T, about, work)
+            except Unregistered as error:
+                refusals.setdefault(scan, _unjoined(old, scan, str(error)))
+                continue
+        elif about.category:
             scan, instances = waiting[0], instances + 1
-            change = np.eye(4) if scan.labelled else same_heading(placed, scan, looks)
+            placement = Placement(np.eye(4) if scan.labelled else same_heading(placed, scan, looks))
+        else:
+            raise refusals[waiting[0]]
+        if placement.scale != 1:
+            scan.take_scale(placement.scale)
         if not scan.labelled:
-            scan.reframe(change)
+            scan.reframe(placement.old_from_new)
         waiting.remove(scan)
         placed.append(scan)
         untried += [(scan, other) for other in waiting]
     return instances + len(scans) - len(solid)
+
+
+def _as_one_object(old: Scan, new: Scan, likeness: Array, about: ObjectFile, work: Work) -> Placement:
+    """By their views if they stood on one side. Whole shapes may have stood on any, so those have the last word."""
+    assert old.shape
+    by_views = same_object(old, new, likeness)
+    if by_views is not None and not is_same_side(old, new, by_views):
+        by_views = None
+    if old.is_whole and new.is_whole and not (about.category or new.labelled):
+        declared = None if about.symmetry is None else Symmetry.about_z(about.symmetry, as_vector(old.shape.centre))
+        return Registrar(declared, work).register(old, new, by_views)
+    if by_views is None:
+        raise Unregistered(
+            "they share no view of one object; let arcs overlap by 30°, and for another resting side circle the "
+            "object fully in both, without angles in a label file"
+        )
+    return Placement(by_views)
 
 
 def fit_to(old: list[View], new: list[View], likeness: Array) -> list[Fit]:
@@ -119,6 +150,13 @@ def same_heading(placed: list[Scan], new: Scan, looks: dict[Scan, Array]) -> Pos
         raise unaligned(placed[0], new, "they look unlike at every heading")
     # Where the look can hardly tell, trust that they stood alike.
     return turns[0 if fits[0] > 0.93 * fits.max() else fits.argmax()]
+
+
+def _unjoined(old: Scan, new: Scan, reason: str) -> VidrecError:
+    return VidrecError(
+        f"{new.recording.path}: cannot be aligned to {old.recording.path.name}: {reason}. If they show different "
+        f"members of a category, put `category: true` into {new.recording.path.parent / 'object.yaml'}"
+    )
 
 
 def unaligned(first: Scan, new: Scan, reason: str) -> VidrecError:

@@ -17,7 +17,7 @@ from vidrec_ros.teaching.posed import scan_posed
 from vidrec_ros.teaching.poses.doubt import PoseDoubt
 from vidrec_ros.teaching.poses.from_tf import Orbit
 from vidrec_ros.teaching.poses.paths import circled_point
-from vidrec_ros.teaching.scan import Scan
+from vidrec_ros.teaching.scan import TOO_LOW, Scan
 from vidrec_ros.teaching.sfm.reconstruction import Reconstruction
 from vidrec_ros.teaching.sfm.recovery import NotRecovered, recover_cameras
 from vidrec_ros.teaching.sfm.subject import with_subject
@@ -105,8 +105,8 @@ def give_scale(scan: Scan, height: float | None, by_depth: bool) -> None:
         scan.notes.append("depth gives the scale")
         return
     scan.rescale((height or NOMINAL_HEIGHT) / size[2])
-    scan.measured = height is not None
+    scan.measured, scan.has_guessed_scale = height is not None, True
     if height is None:
         scan.notes.append("it has no scale; for a metric pose, give the object's height in object.yaml")
     elif is_squat:
-        scan.doubts.append("it is too low for its height to give an exact scale; stand it on end, and give that height")
+        scan.doubts.append(TOO_LOW)

@@ -1,0 +1,1 @@
+"""Recordings of one object on different resting sides, brought into one frame."""
