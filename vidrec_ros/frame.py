@@ -121,6 +121,7 @@ class ObjectPose:
     measured: bool = True  # False: the pose was only carried along from an earlier frame
     contradiction: str = ""  # what the scene says against the pose
     withheld: Withheld | None = Withheld(Lack.NOT_SEEN, "it has not been judged")  # noqa: RUF009 (a tuple)
+    resting_pose: int | None = None  # its number among the class's `resting_poses`, by TF's up
 
     @property
     def ambiguous(self) -> bool:

@@ -38,3 +38,14 @@ def test_another_turn_is_not_excused():
     tipped = rigid(rotation_from_vector([0, 0.3, 0]))
     for kind in ("brick", "propeller", "rod"):
         assert Symmetry(KINDS[kind]).turn_apart(tipped, np.eye(4)) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 5])
+def test_the_nearest_direction_is_as_far_off_as_the_nearest_view(order):
+    rng = np.random.default_rng(order)
+    symmetry = Symmetry.about_z(order).reframed(rigid(rotation_from_vector(rng.normal(0, 1, 3))))
+    for direction, to in unit(rng.normal(0, 1, (20, 2, 3))):
+        nearest = Viewpoint.from_direction(symmetry.nearest_direction(direction, to))
+        start, end = map(Viewpoint.from_direction, (direction, to))
+        assert symmetry.view_error(nearest, start) == pytest.approx(0, abs=1e-6)
+        assert nearest.angle_to(end) == pytest.approx(symmetry.view_error(start, end), abs=1e-6)

@@ -76,6 +76,8 @@ def _check_class_parts(taught: ObjectModel, settings: TeachSettings, lengths: Le
             lengths = check_arrays(f"{taught.name}/{name}", parts[name], layouts, lengths)
     if views := parts.get("views"):
         _check_views(f"{taught.name}/views", views)
+    if sides := parts.get("sides"):
+        require(np.allclose(np.linalg.norm(sides["ups"], axis=1), 1), f"{taught.name}/sides/ups are not directions")
     if manifold := parts.get("manifold"):
         clusters_needed = not np.isfinite(manifold["directions"]).all()
         fitting = [lengths["densities"]] if clusters_needed else [0, lengths["densities"]]

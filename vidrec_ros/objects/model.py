@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
-from vidrec_ros.geometry import Arrays, Pose
+from vidrec_ros.geometry import UP, Array, Arrays, Pose
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.objects.views import View, unpack_views
 from vidrec_ros.settings import TeachSettings
+
+RESTING = math.radians(10)  # by which an object may seem to lean, and still be in a resting pose
 
 
 @dataclass(eq=False)
@@ -42,6 +45,22 @@ class ObjectModel:
         return unpack_views(self.parts["views"]) if "views" in self.parts else []
 
     @property
+    def taught_ups(self) -> Array:
+        """(N, 3): the directions of the object frame that were up while it was taught."""
+        return self.parts["sides"]["ups"] if "sides" in self.parts else UP[None]
+
+    def taught_up_near(self, up: Array) -> Array:
+        """The nearest to this direction of the object frame, of those and of what its symmetry makes of them."""
+        if len(self.taught_ups) == 1:
+            return self.taught_ups[0]
+        return max((self.symmetry.nearest_direction(side, up) for side in self.taught_ups), key=lambda side: side @ up)
+
+    def resting_pose_with(self, up: Array) -> int | None:
+        """The number of the resting pose in which this direction is up, or the first that looks the same."""
+        sides = (self.symmetry.nearest_direction(pose[2, :3], up) for pose in self.resting_poses)
+        return next((number for number, side in enumerate(sides) if side @ up > math.cos(RESTING)), None)
+
+    @property
     def verdict(self) -> str:
         return "not checked" if self.doubts is None else "doubtful" if self.doubts else "good"
 
@@ -50,6 +69,8 @@ class ObjectModel:
         yield " x ".join(f"{1000 * side:.0f}" for side in self.size) + " mm" if self.size else "no metric pose"
         if self.symmetry:
             yield f"symmetry: {self.symmetry}"
+        if len(self.taught_ups) > 1:
+            yield f"taught on {len(self.taught_ups)} resting sides"
         if self.grasps:
             yield f"grasps: {' '.join(self.grasps)}"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid, rotation_from_vector, transform, turn_between
+from vidrec_ros.geometry import Array, Pose, Viewpoint, rigid, rotation_from_vector, transform, turn_between, unit
 
 DISTINCT = math.radians(17)  # between poses that are alternatives
 Vector = tuple[float, float, float]
@@ -69,6 +69,18 @@ class Symmetry:
             return 0.0
         [axis] = self.round_axes
         return float(np.abs(_angles(directions, axis) - _angles(truth.direction, axis)).min())
+
+    def nearest_direction(self, direction: Array, to: Array) -> Array:
+        """Of the unit vectors that its turns take one to, the nearest to another."""
+        if len(self.round_axes) > 1:
+            return to
+        directions = self._turns @ direction
+        for axis in self.round_axes:
+            along = (directions @ axis)[:, None]
+            across = unit(to - (to @ axis) * axis)
+            if across.any():
+                directions = unit(along * axis + np.sqrt(np.maximum(1 - along**2, 0)) * across)
+        return directions[np.argmax(directions @ to)]
 
     @cached_property
     def round_axes(self) -> list[Array]:
