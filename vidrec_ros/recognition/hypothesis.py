@@ -10,6 +10,7 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Array, Box, Camera, Pose, transform
+from vidrec_ros.objects.symmetry import Vector
 from vidrec_ros.objects.views import View
 from vidrec_ros.recognition.evidence import Cues
 from vidrec_ros.recognition.refinement.optimiser import Fit
@@ -43,6 +44,7 @@ class PoseHypothesis:
     evidence: float = UNWEIGHED  # and that its viewpoint is right too
     fit: Fit | None = None  # where the pose was refined against the view's geometry
     standing: bool = False  # as it was taught, by TF's up
+    side: Vector = (0.0, 0.0, 1.0)  # of the object's directions that were up when it was taught, the nearest to TF's
     lean: float = 0.0  # if it is taken to stand: the tilt that the image alone would prefer
     alternatives: tuple[Pose, ...] = ()  # other poses that fit about as well
     rivals: tuple[Rival, ...] = ()  # all that it has just beaten, by much or by little

@@ -9,13 +9,14 @@ import numpy as np
 
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import UP, Array, Pose, rigid, rotation_between
+from vidrec_ros.objects.symmetry import Vector, as_vector
 from vidrec_ros.objects.views import View
 from vidrec_ros.recognition.detection.matching import Look
 from vidrec_ros.recognition.evidence import Cues, Kind, log_odds
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import FUTILE, PoseHypothesis
 from vidrec_ros.recognition.refinement.depth import EXPECTED
-from vidrec_ros.recognition.refinement.optimiser import Fit, polish, settle
+from vidrec_ros.recognition.refinement.optimiser import Fit, Upright, polish, settle
 
 STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, standing is tried as well
 NOT_STANDING = 1.3  # prior log odds against an object that doesn't stand as it was taught
@@ -36,34 +37,47 @@ def _views_for(gallery: Gallery, hypothesis: PoseHypothesis) -> tuple[list[View]
     return templates.views, templates.directions * usable[:, None]
 
 
+def _side_of(gallery: Gallery, frame: Frame, label: int, pose: Pose) -> Array:
+    """The taught resting side that is nearest to being up."""
+    return UP if frame.up is None else gallery.classes[label].taught_up_near(frame.up @ pose[:3, :3])
+
+
+def _upright(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> Upright | None:
+    if frame.up is None or not hypothesis.standing:
+        return None
+    return Upright(frame.up, _side_of(gallery, frame, hypothesis.label, hypothesis.pose))
+
+
 def polished(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:
-    up = frame.up if hypothesis.standing else None
+    up = _upright(gallery, frame, hypothesis)
     return replace(hypothesis, pose=polish(frame, hypothesis.pose, *_views_for(gallery, hypothesis), up))
 
 
 def refined(
     gallery: Gallery, frame: Frame, start: PoseHypothesis, rough: bool = False, rival: float = 0.0
 ) -> PoseHypothesis:
-    up = frame.up if start.standing else None
+    up = _upright(gallery, frame, start)
     view, fit = settle(frame, start.pose, *_views_for(gallery, start), rough, up, rival)
-    standing = tilt_of(frame, fit.pose) < STANDING
-    return weighed(gallery, frame, replace(start, view=view, pose=fit.pose, fit=fit, standing=standing))
+    side = as_vector(_side_of(gallery, frame, start.label, fit.pose))
+    standing = tilt_of(frame, fit.pose, side) < STANDING
+    return weighed(gallery, frame, replace(start, view=view, pose=fit.pose, fit=fit, standing=standing, side=side))
 
 
 def fitted_afresh(gallery: Gallery, frame: Frame, start: PoseHypothesis, rival: float = 0.0) -> PoseHypothesis:
     """Shading alone can tilt a plain object's pose, so the pose in which it stands as taught is tried too."""
     free = refined(gallery, frame, replace(start, standing=False, lean=0.0, alternatives=()), True, rival)
     nearest = free.pose if free.evidence > 0 else start.pose  # a poor fit may have strayed
-    if frame.up is None or free.presence < FUTILE or tilt_of(frame, nearest) > FALLEN:
+    side = _side_of(gallery, frame, start.label, nearest)
+    if frame.up is None or free.presence < FUTILE or tilt_of(frame, nearest, side) > FALLEN:
         return free
-    righted = nearest @ rigid(rotation_between(UP, frame.up @ nearest[:3, :3]))
+    righted = nearest @ rigid(rotation_between(side, frame.up @ nearest[:3, :3]))
     settled = free.standing and free.evidence > 0
     standing = refined(gallery, frame, replace(free, pose=righted, standing=True), not settled, rival)
     if not settled and standing.evidence <= free.evidence:
         return free
     is_favoured = standing.evidence < free.evidence + NOT_STANDING  # it wins by the prior alone
     may_lean = is_favoured and free.outline > CLEARLY_BETTER * standing.outline
-    return replace(standing, lean=tilt_of(frame, free.pose)) if may_lean else standing
+    return replace(standing, lean=tilt_of(frame, free.pose, free.side)) if may_lean else standing
 
 
 def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: Look | None = None) -> PoseHypothesis:
@@ -76,9 +90,9 @@ def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: 
     return weighed(gallery, frame, replace(hypothesis, appearance=appearance, blandness=blandness, tokens=tokens))
 
 
-def tilt_of(frame: Frame, pose: Pose) -> float:
-    """Of the object's z axis from TF's up; without TF, a half turn."""
-    return math.pi if frame.up is None else math.acos(np.clip(frame.up @ pose[:3, 2], -1, 1))
+def tilt_of(frame: Frame, pose: Pose, side: Array | Vector) -> float:
+    """Of a direction of the object from TF's up; without TF, a half turn."""
+    return math.pi if frame.up is None else math.acos(np.clip(frame.up @ pose[:3, :3] @ side, -1, 1))
 
 
 def weighed(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis) -> PoseHypothesis:

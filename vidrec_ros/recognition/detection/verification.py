@@ -12,6 +12,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, best_of, starts_of
 from vidrec_ros.recognition.detection.fitting import weighed_as
 from vidrec_ros.recognition.detection.matching import Look, Match, in_place, likely, match, match_look
+from vidrec_ros.recognition.detection.rolls import at_any_roll
 from vidrec_ros.recognition.detection.silhouettes import framed
 from vidrec_ros.recognition.detection.viewpoints import choose, interpolated
 from vidrec_ros.recognition.gallery import Gallery
@@ -88,6 +89,7 @@ def _within_class(
     if gallery.is_solid(label):
         starts = starts_of(gallery, found)
         best = best_of(gallery, frame, found.look, [expected, *starts] if expected else starts)
+        best = at_any_roll(gallery, frame, found.virtual, best)
         if gallery.is_exact(label) or best.texture > TAUGHT_MEMBER * gallery.typical_texture[label]:
             return best
     return _by_appearance(gallery, frame, found, hint)

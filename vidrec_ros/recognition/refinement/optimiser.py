@@ -10,13 +10,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from vidrec_ros.features.colours import is_grey, paler
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Pose, Viewpoint, changes_from, retract, transform
+from vidrec_ros.geometry import Array, Pose, Viewpoint, changes_from, cross, retract, transform
 from vidrec_ros.objects.views import DEPTH_SIZE, VIEW_SIZE, View, is_solid
 from vidrec_ros.recognition.refinement.depth import DepthModality, Ranging
 from vidrec_ros.recognition.refinement.modality import Modality, Rows, read_at
@@ -29,6 +30,11 @@ from vidrec_ros.virtual_camera import sample
 DAMPING, UPRIGHT = 100.0, 10000.0
 STICKY = math.radians(3)  # by which another view must be nearer, since preparing one takes long
 POLISHING, NEIGHBOURHOOD = 3, math.radians(12)  # views, and how much further than the nearest they may be
+
+
+class Upright(NamedTuple):
+    seen: Array  # up, in the optical frame
+    side: Array  # and in the object frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +72,8 @@ class Surface:
         """The image as the view would show it, if the object has this pose."""
         return self._tinted(sample(frame, frame.lens.project(transform(pose, self._grid)), VIEW_SIZE))
 
-    def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Array | None = None) -> Fit:
-        """One warp, and the pose that it points to. Given `up`, the object's z axis is drawn toward it."""
+    def step(self, frame: Frame, pose: Pose, wide: bool = False, up: Upright | None = None) -> Fit:
+        """One warp, and the pose that it points to. Given `up`, the object is drawn toward standing."""
         image = self.warped(frame, pose)
         seen = transform(pose, self._points)
         shown = self._visibility.of(image)
@@ -95,13 +101,12 @@ class Surface:
             ranging=depth and depth.ranging,
         )
 
-    def _solved(self, rows: Rows, pose: Pose, wide: bool, up: Array | None) -> tuple[Array, Array]:
+    def _solved(self, rows: Rows, pose: Pose, wide: bool, up: Upright | None) -> tuple[Array, Array]:
         """The change that most rows agree on, and its information."""
         damping, lean = np.diag([DAMPING / self._view.radius**2 / 10.0] * 3 + [DAMPING] * 3), np.zeros(6)
         if up is not None:
-            x, y, _ = up @ pose[:3, :3]
-            lean[3:5] = -UPRIGHT * y, UPRIGHT * x
-            damping[[3, 4], [3, 4]] += UPRIGHT
+            lean[3:] = UPRIGHT * cross(up.side, up.seen @ pose[:3, :3])
+            damping[3:, 3:] += UPRIGHT * (np.eye(3) - np.outer(up.side, up.side))
         misses = rows.offsets
         for outlier in (5.0, 3.0, 1.5, 1.0) if wide else (2.0, 1.0):
             weighted = rows.jacobian.T * (rows.weights / (1 + (misses / outlier) ** 2))
@@ -135,7 +140,7 @@ def settle(
     views: Sequence[View],
     directions: Array,
     rough: bool,
-    up: Array | None = None,
+    up: Upright | None = None,
     rival: float = 0.0,
 ) -> tuple[View, Fit]:
     """Step, each time against the nearest view, until the pose stands still or its outline falls far behind a rival's.
@@ -156,7 +161,7 @@ def settle(
     return views[number], fit
 
 
-def polish(frame: Frame, pose: Pose, views: Sequence[View], directions: Array, up: Array | None) -> Pose:
+def polish(frame: Frame, pose: Pose, views: Sequence[View], directions: Array, up: Upright | None) -> Pose:
     """Against several views at once. Each has errors of its own, in its pose, its mask and its highlights."""
     angles, grey = angles_to(directions, pose), is_grey(frame.image)
     near = [views[n] for n in np.argsort(angles)[:POLISHING] if angles[n] < angles.min() + NEIGHBOURHOOD]

@@ -58,7 +58,7 @@ class Misfits:
         if any(look.recoloured > RECOLOURED for look in self._looks):
             return "a part of it has another colour than was taught; it may be another object"
         # Its underside was never taught. On that, a shape that is nearly the same both ways up only seems to lean.
-        leans = not hypothesis.standing and tilt_of(frame, hypothesis.pose) < LEANING
+        leans = not hypothesis.standing and tilt_of(frame, hypothesis.pose, hypothesis.side) < LEANING
         if leans and any(look.is_rough for look in self._looks) and self._gallery.is_reversible(hypothesis.label):
             return "it seems to lean, and has much the same shape upside down; it may be turned over"
         return ""

@@ -131,6 +131,7 @@ class PoseEstimate:
             covariance=covariance + uncertainty.of_straying(pose[:3, 3], unexplained),
             size=scale * np.array(self._taught.size),
             scale=scale,
+            resting_pose=None if frame.up is None else self._taught.resting_pose_with(frame.up @ pose[:3, :3]),
             measured=self._newest is not None and self._newest[0] == frame.stamp_ns,
             distance_uncertain=self._scale is None,
             tf_disagreement=stray,

@@ -30,7 +30,7 @@ AT_MOST = (0.3, 0.15, math.radians(15))  # for what a fit does not constrain
 LEANING = math.radians(2)  # of an object that seems to stand
 SIDEWAYS_NOISE = (0.02, 0.05)  # shares of the radius that change from view to view: with a fit, and without
 READOUT = 0.02  # seconds from a rolling shutter's first row to its last
-_TURNS, _TILTS = np.diag([0.0, 0, 0, 1, 1, 1]), np.diag([0.0, 0, 0, 1, 1, 0])
+_TURNS = np.diag([0.0, 0, 0, 1, 1, 1])
 
 
 class Terms(NamedTuple):
@@ -66,14 +66,19 @@ def terms_of(hypothesis: PoseHypothesis) -> Terms:
         quality = np.array([cues.texture, cues.outline, cues.shown, cues.size, -math.log(fit.scatter)])
         information = fit.information
     sideways = hypothesis.view.radius**2 * (np.eye(6) - _TURNS)
-    upright = _TILTS * hypothesis.standing / LEANING**2
+    upright = _tilts(hypothesis) * hypothesis.standing / LEANING**2
     return Terms(quality, information, sideways, np.outer(sight, sight), upright)
+
+
+def _tilts(hypothesis: PoseHypothesis) -> Array:
+    upright = np.array([0, 0, 0, *hypothesis.side])
+    return _TURNS - np.outer(upright, upright)
 
 
 @lru_cache(4)  # for the window, and again for the confidence
 def covariance_of(hypothesis: PoseHypothesis) -> Array:
     """6x6, about the object's own axes."""
-    leaning = _TILTS * (hypothesis.lean / DEVIATIONS) ** 2
+    leaning = _tilts(hypothesis) * (hypothesis.lean / DEVIATIONS) ** 2
     return terms_of(hypothesis).covariance(FITTED["fitted" if hypothesis.fit else "unfitted"]) + leaning
 
 
