@@ -99,6 +99,20 @@ def test_a_mesh_is_read_with_its_unit_and_only_with_files_inside_the_data_folder
         assert "leads outside data_folders" in train(shared_rig, **goal).message
 
 
+def test_a_mesh_is_taught_at_its_true_size(shared_rig, site):
+    (folder := site.data / "parts/wedge").mkdir(parents=True)
+    corners = [(0, 0, 0), (120, 0, 0), (0, 70, 0), (120, 70, 0), (0, 0, 40), (0, 50, 40)]
+    trimesh.convex.convex_hull(corners).export(folder / "wedge.stl")
+    (folder / "object.yaml").write_text("mesh_unit: mm")
+    result = train(shared_rig, class_name="wedge", recordings=["parts/wedge/wedge.stl"], preset="default")
+    assert result.success, result.message
+    assert (result.classes, result.model) == (["wedge"], str(site.models / "new.vidrec"))
+    assert "triangles without colours, read in mm" in result.report
+    [taught] = load_model(result.model).classes
+    assert taught.size == pytest.approx((0.12, 0.07, 0.04), abs=0.0005)
+    assert (taught.verdict, all(view.rendered for view in taught.views)) == ("good", True)
+
+
 def test_cancelling_leaves_the_earlier_model(shared_rig, site, data_folder):
     handle = start_overwriting(shared_rig, data_folder)
     second = shared_rig.send(Train, "train", data="one", model="second.vidrec")
