@@ -21,6 +21,9 @@ geometry_msgs/PoseWithCovariance pose  # the object frame in the header's frame;
 geometry_msgs/Vector3 size             # extent along the object's axes, in metres
 bool distance_uncertain                # a category's member whose size is not yet measured
 
+bool has_resting_pose  # false without TF's up, and for an object that leans or is held
+int32 resting_pose -1  # the side on which it lies, numbered as by `vidrec inspect`
+
 bool graspable  # this pose may move an arm: measured now, without a close rival, precise enough, and not contradicted
 string why_not  # why it is not graspable, and what would help; empty if it is
 Grasp[] grasps  # the class's named grasps, scaled with a category's member; empty unless graspable

@@ -112,6 +112,8 @@ def model_of(course: Course, folder: Path) -> Model:
                 bag = write_bag(clip, folder / course.name / name / str(number), tf=course.tf)
                 if not course.tf:
                     write_labels(clip, bag.with_suffix(".csv"))
+            if len(members) > 1:
+                (folder / course.name / name / "object.yaml").write_text("category: true\n")
             if name == "can":  # a lamp from one side hides that it is round
                 (folder / course.name / name / "object.yaml").write_text("symmetry: round\n")
         save_model(teach(folder / course.name)[0], path)

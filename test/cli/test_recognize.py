@@ -30,6 +30,8 @@ def test_rows_hold_the_truth_and_do_not_depend_on_jobs(vidrec, model_path, carto
     last, truth = rows[-1], carton_truth[-1]
     assert list(last.values())[:5] == [f"{carton_bag}/", "29", "1700000000.966666667", "0", "carton"]
     assert (last["graspable"], last["why_not"], last["second_class"]) == ("1", "", "")
+    [carton] = (taught for taught in load_model(model_path).classes if taught.name == "carton")
+    assert carton.resting_poses[int(last["resting_pose"])][2, 2] > 0.99
     assert degrees_off(last, truth.viewpoint) < 8
     values = [float(last[column]) for column in POSE_COLUMNS]
     shift, turn = pose_error(pose_from_quaternion(values[:3], values[3:]), truth.pose)

@@ -36,7 +36,9 @@ def plain_mug_model(plain_mug, tmp_path_factory):
 @pytest.fixture(scope="session")
 def cars_model(tmp_path_factory):
     """Three members of a category, each of which stood at another heading."""
-    return _taught([car(seed) for seed in range(3)], tmp_path_factory.mktemp("cars"), orbit(2, (76, 42)))
+    (folder := tmp_path_factory.mktemp("cars") / "car").mkdir()
+    (folder / "object.yaml").write_text("category: true")
+    return _taught([car(seed) for seed in range(3)], folder.parent, orbit(2, (76, 42)))
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,7 @@ def test_two_files_or_a_broken_link_are_refused(tmp_path):
         ("? [a]\n: b", "is not valid YAML"),
         ("mesh_unit: furlong", "mesh_unit must be one of m, cm, mm, in"),
         ("mesh_up: w", "mesh_up must be one of z, y, x"),
+        ("category: cars", "category must be one of true, false"),
         ("height: 145", "height must be in metres"),
         ("height: 14 cm", "height must be a number"),
         ("path: x", "'path' is not one of"),

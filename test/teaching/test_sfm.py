@@ -106,7 +106,7 @@ def test_a_video_that_cannot_be_reconstructed_teaches_flat_views_and_says_why(ne
 def test_a_recovered_frame_is_dropped_beside_a_recording_without_poses(model_path, network, short_video):
     recording = open_recording(short_video)
     scans = [taught_scan(model_path, Recovered(recording, replace(SOUND, poses={}))), Scan(recording)]
-    assert align_or_fall_back(scans, network, Work()) == 2
+    assert align_or_fall_back(scans, ObjectFile(), network, Work()) == 2
     assert not scans[0].solid
     assert "another recording of its class has none" in scans[0].notes[0]
 

@@ -47,9 +47,17 @@ def _model(model: Model, path: Path, folder: Path, mesh_format: str | None) -> L
         yield "Class", f"{taught.name}: {', '.join(taught.facts())}"
         yield "Verdict", taught.verdict
         yield from (("Doubt", doubt) for doubt in taught.doubts or ())
+        yield from (("Resting pose", line) for line in _resting_poses(taught))
     yield from _pictures(model, folder, path.stem)
     if mesh_format:
         yield from _meshes(model, folder, path.stem, mesh_format)
+
+
+def _resting_poses(taught: ObjectModel) -> Iterator[str]:
+    recorded = {taught.resting_pose_with(up) for up in taught.taught_ups}
+    for number, pose in enumerate(taught.resting_poses):
+        x, y, z = pose[2, :3].round(2) + 0.0  # no minus before a zero
+        yield f"{number}: with ({x:.2f}, {y:.2f}, {z:.2f}) up" + ", as it was taught" * (number in recorded)
 
 
 def _meshes(model: Model, folder: Path, stem: str, kind: str) -> Lines:

@@ -27,6 +27,7 @@ COLUMNS = (
     *("recording", "frame", "stamp", "track_id", "class", "confidence"),
     *(*VIEW_COLUMNS, *BOX_COLUMNS, *POSE_COLUMNS),
     *("accepted", "ambiguous", "view_cluster", "distance_uncertain", "graspable", "second_class", "why_not"),
+    "resting_pose",
 )
 
 
@@ -83,7 +84,8 @@ def _may_be_hand_made(labels: Path) -> bool:
     """An earlier output of this command that lies where labels would may be replaced."""
     with labels.open(errors="replace") as file:
         header = tuple(file.readline().rstrip().split(","))
-    return header not in (COLUMNS, COLUMNS[: COLUMNS.index("graspable")])  # the first release wrote fewer
+    earlier = (COLUMNS[: COLUMNS.index(added)] for added in ("graspable", "resting_pose"))  # releases wrote fewer
+    return header not in (COLUMNS, *earlier)
 
 
 def _as_text(cell: str) -> str:
@@ -103,6 +105,7 @@ def _cells(found: ObjectPose) -> dict[str, object]:
         "graspable": int(found.graspable),
         "second_class": _as_text(found.second_class or ""),
         "why_not": found.why_not,
+        "resting_pose": found.resting_pose,
     }
     cells.update(zip(BOX_COLUMNS, (f"{value:.1f}" for value in found.box), strict=True))
     if found.viewpoint is not None:

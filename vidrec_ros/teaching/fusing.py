@@ -10,6 +10,7 @@ from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import rigid
 from vidrec_ros.teaching.appearance.posed_views import within_hull
 from vidrec_ros.teaching.masks.outcome import Masks
+from vidrec_ros.teaching.meshes.source import MeshScan
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.shape.hull import Hull
 from vidrec_ros.teaching.shape.solid import Shape, shape_of
@@ -18,14 +19,14 @@ from vidrec_ros.teaching.sides.resting import taught_ups
 
 
 def class_shape(scans: list[Scan], instances: int) -> Shape | None:
-    """The first whole shape, or one carved from all arcs and resting sides. Unless the first is whole, the origin moves."""
+    """The first whole shape, or one carved from all arcs or sides. If the first is not whole, the origin moves."""
     shapes = [scan.shape for scan in scans if scan.shape]
     if len(shapes) < len(scans):
         return None
     if instances > 1:
         extents = np.vstack([shape.open_extents for shape in shapes])
         return replace(shapes[0], symmetry=shared_by([shape.symmetry for shape in shapes]), open_extents=extents)
-    if len(taught_ups(scans)) > 1:
+    if len(taught_ups(scans)) > 1 and not isinstance(scans[0], MeshScan):
         shape = _from_all_sides(scans)
     else:
         whole = next((scan.shape for scan in scans if scan.is_whole), None)

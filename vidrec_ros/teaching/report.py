@@ -87,6 +87,7 @@ def about_classes(
         facts = [f"verdict: {taught.verdict}", *(f"doubt: {doubt}" for doubt in taught.doubts or ())]
         facts += [*coverage(own, taught), *held_out(own, taught, looks, refined="gallery" in model.shared)]
         facts += [line for scan in scans[taught.name] for line in about_recording(scan)]
+        facts += about_sides(scans[taught.name], taught)
         if taught.name in earlier:
             facts += about_inheritance(taught, earlier[taught.name], handovers.get(taught.name))
         lines += [f"{taught.name}: {len(own)} views; {', '.join(taught.facts())}", *(f"  {fact}" for fact in facts)]
@@ -127,6 +128,13 @@ def held_out(views: list[View], taught: ObjectModel, looks: dict[str, Array], re
     for name, share in zip(scores, np.bincount(winners, minlength=len(scores)) / len(probes), strict=True):
         if name != taught.name and share >= CONFUSED and not barred.all():
             yield f"confused with {name} in {share:.0%} of held-out views"
+
+
+def about_sides(scans: list[Scan], taught: ObjectModel) -> Iterator[str]:
+    for scan in scans if len(taught.taught_ups) > 1 else []:
+        if (number := taught.resting_pose_with(scan.up)) is not None:
+            tilt = math.degrees(math.acos(np.clip(scan.up[2], -1, 1)))
+            yield f"{scan.recording.path.name}: in resting pose {number}, with z {tilt:.0f}° from up"
 
 
 def about_recording(scan: Scan) -> Iterator[str]:

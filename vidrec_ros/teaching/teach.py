@@ -13,7 +13,7 @@ import numpy as np
 
 from vidrec_ros.errors import Cancelled, NoWeights, VidrecError
 from vidrec_ros.features.learned import Network
-from vidrec_ros.geometry import Arrays, Box, about_z
+from vidrec_ros.geometry import UP, Arrays, Box, about_z
 from vidrec_ros.objects.handover import Handover
 from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.symmetry import Symmetry, as_vector
@@ -182,9 +182,10 @@ def _object_model(
         taught.symmetry = shape.symmetry.reframed(np.eye(4), scale)
     if shape and size is not None:
         taught.size, taught.mesh = as_vector(size), shape.mesh.scaled(scale)
-        taught.resting_poses = resting_poses(taught.mesh)
-        if instances == 1 and len(ups := taught_ups(scans)) > 1:
-            taught.resting_poses, taught.parts["sides"] = resting_poses_with(taught.mesh, ups), {"ups": ups}
+        ups = taught_ups(scans if instances == 1 else scans[:1])
+        taught.resting_poses = resting_poses_with(taught.mesh, ups) if len(ups) > 1 else resting_poses(taught.mesh)
+        if len(ups) > 1 or not np.allclose(ups[0], UP):
+            taught.parts["sides"] = {"ups": ups}
         taught.parts |= footing_of(scans)
     about.check_grasps(taught.size)
     handover = inheritance.handover(taught, change) if inheritance else None

@@ -27,6 +27,10 @@ MIN_BOX_FILLED = 0.55  # of a box's longer side
 RARELY_SEEN = 0.35  # the share of the frames that show a part
 
 
+class MayLackPart(str):
+    """A doubt that a sound recording with the same outlines settles."""
+
+
 def doubts_about(hull: Hull, masks: Masks, orbit: Orbit) -> list[str]:
     """Check the hull against the recording. Where it is beyond doubt that this is no object, it is refused."""
     fit, size = float(np.median([agreement(hull, one) for one in masks.silhouettes])), np.ptp(hull.bounds, axis=0)
@@ -43,7 +47,7 @@ def doubts_about(hull: Hull, masks: Masks, orbit: Orbit) -> list[str]:
         doubts.append(PoseDoubt(f"{miss}, so the object or TF has drifted; keep the object still, and check TF"))
     if masks.table is not None and Ground.beneath(hull, masks.table, masks.silhouettes).bare_share > MAX_TABLE:
         doubts.append("the shape carries part of the table; record it on a table of another colour, in softer light")
-    return [*doubts, *_ends_early(hull, masks, orbit)]
+    return [*doubts, *map(MayLackPart, _ends_early(hull, masks, orbit))]
 
 
 def _drift(masks: Masks) -> float:

@@ -47,7 +47,7 @@ def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule
     def arrays_of(label: int, work: Work) -> Arrays:
         views = classes[label].views
         rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
-        return fit_class(label, views, classes[label].instances, rendered, whiten(scenes[label].own))
+        return fit_class(label, classes[label], views, rendered, whiten(scenes[label].own))
 
     scenes = schedule.run([(STEP, partial(scenes_of, taught)) for taught in classes], until=0.8)
     mean, whitening = whitening_of(scenes)
@@ -82,10 +82,11 @@ def whitening_of(scenes: list[Scenes]) -> tuple[Array, Array]:
     return fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS)
 
 
-def fit_class(label: int, views: list[View], instances: int, rendered: Array, in_scenes: Array) -> Arrays:
+def fit_class(label: int, taught: ObjectModel, views: list[View], rendered: Array, in_scenes: Array) -> Arrays:
     """This class's rows of the gallery's arrays, from whitened tokens."""
     coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
-    templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, find_near_symmetries(views))
+    near_symmetries = find_near_symmetries(views, taught.taught_ups)
+    templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, near_symmetries)
     inner = unit(np.random.default_rng(0).permutation(templates.tokens[coverage > 0.5])[: len(in_scenes)])
     typical = typical_fit(views, as_seen)
     return {
@@ -95,7 +96,7 @@ def fit_class(label: int, views: list[View], instances: int, rendered: Array, in
         "twins": templates.near_symmetries,
         "twin_labels": np.full(len(templates.near_symmetries), label),
         "words": centres(np.vstack([in_scenes, inner]), WORDS)[None],
-        "typical": np.array([typical_appearance(templates, rendered[:, -1], instances)]),
+        "typical": np.array([typical_appearance(templates, rendered[:, -1], taught.instances)]),
         "typical_texture": np.array([typical.texture]),
         "typical_outline": np.array([typical.outline]),
     }

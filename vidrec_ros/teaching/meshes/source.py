@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.geometry import Array
 from vidrec_ros.recordings.recording import Decoder, Recording
 from vidrec_ros.teaching.meshes.remeshing import shape_of_mesh
 from vidrec_ros.teaching.meshes.rendering import Triangles
@@ -32,6 +33,11 @@ class MeshFile(Recording):
 @dataclass(eq=False, kw_only=True)
 class MeshScan(Scan):
     triangles: Triangles
+    mesh_up: str = "z"
+
+    @property
+    def up(self) -> Array:
+        return self.object_from_fixed[:3, :3] @ MESH_UPS[self.mesh_up]
 
     @property
     def labelled(self) -> bool:
@@ -51,4 +57,4 @@ def scan_mesh(path: Path, unit: str, work: Work, up: str = "z") -> MeshScan:
     look = "without colours" if triangles.is_bare else "with colours"
     note = f"{len(triangles.faces):,} triangles {look}, read in {unit}"
     shape = shape_of_mesh(triangles)
-    return MeshScan(file, views=views, shape=shape, measured=True, notes=[note], triangles=triangles)
+    return MeshScan(file, views=views, shape=shape, measured=True, notes=[note], triangles=triangles, mesh_up=up)

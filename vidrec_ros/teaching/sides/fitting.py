@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from vidrec_ros.geometry import (
     UP,
@@ -33,6 +32,8 @@ from vidrec_ros.teaching.sides.tangents import Cones, tangent_gaps, usable_pairs
 
 UPS, HEADINGS = 150, 24  # of the turns that are screened: about 15° apart
 STARTS, APART = 24, math.radians(25)  # by each of two measures
+NUDGE, STILL = 1e-3, math.radians(0.05)  # for the Jacobian; a step after which no other is taken
+DAMPING = 10.0  # along what neither outlines nor print fix, it stays where it is
 MIN_SHARED = 0.1  # of the new surface, for its print to count
 SLACK = 3  # pixels of a view, by which an outline may stand out for no reason
 OTHER_COLOUR = 0.2  # a difference of log colours
@@ -48,7 +49,7 @@ class Level(NamedTuple):
     steps: int
 
 
-ROUGH, FINE = Level(10, 0.03, 0.015, 0.1, 8), Level(24, 0.012, 0.004, 0.08, 15)
+ROUGH, FINE = Level(10, 0.03, 0.015, 0.1, 12), Level(24, 0.012, 0.004, 0.08, 20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,22 +107,36 @@ class Pair:
                     chosen.append(one)
         return chosen
 
-    def fitted(self, start: Placement) -> Placement:
+    def fitted(self, placement: Placement) -> Placement:
+        """By Gauss-Newton steps, each of which compares what the last has brought together."""
+        for _ in range(self._level.steps):
+            placement, before = self._stepped(placement), placement
+            if turn_between(placement.old_from_new, before.old_from_new) < STILL:
+                break
+        return placement
+
+    def _stepped(self, start: Placement) -> Placement:
         pairs, shared = self._usable(start), self._shared(start)
         units = np.array([self._radius] * 3 + [1.0] * (3 + self._new.has_guessed_scale))
 
         def residuals(change: Array) -> Array:
             placement = start.changed(change * units)
             colours = self._colour_gaps(placement, shared).ravel() / self._level.colour
-            # Along what neither of them fixes, it stays where it is.
-            return np.concatenate([self._gaps(placement)[pairs].ravel() / self._level.gap, colours, change])
+            return np.concatenate([self._gaps(placement)[pairs].ravel() / self._level.gap, colours])
 
-        change = least_squares(residuals, 0 * units, loss="cauchy", ftol=1e-3, max_nfev=self._level.steps).x
+        misses, nudges = residuals(0 * units), NUDGE * np.eye(len(units))
+        jacobian = np.array([residuals(nudge) - misses for nudge in nudges]) / NUDGE
+        weighted = jacobian / (1 + misses**2)  # Cauchy's loss
+        change = np.linalg.solve(weighted @ jacobian.T + DAMPING * np.eye(len(units)), -weighted @ misses)
         return start.changed(change * units)
+
+    def tangent_miss(self, placement: Placement) -> float:
+        gaps = self._gaps(placement)[self._usable(placement)]
+        return float(np.median(np.abs(gaps))) if len(gaps) else math.inf
 
     def misses(self, placement: Placement) -> Misses:
         old, new = self._meshes
-        tangents = float(np.median(np.abs(self._gaps(placement)[self._usable(placement)])))
+        tangents = self.tangent_miss(placement)
         into_new = transform(invert(placement.old_from_new), old.vertices) / placement.scale
         outlines = max(_beyond(self._old.views, placement.of(new.vertices)), _beyond(self._new.views, into_new))
         if not (shared := self._shared(placement)).any():

@@ -9,13 +9,15 @@ from vidrec_ros.geometry import Pose, invert
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.sides.fitting import FINE, ROUGH, Misses, Pair, Placement, is_new
+from vidrec_ros.teaching.verdict import MayLackPart
 from vidrec_ros.teaching.work import Work
 
 SAME_TURN, SAME_SIDE = math.radians(6), math.radians(20)
 UPRIGHT = math.cos(math.radians(10))
-MAX_TANGENTS, MAX_OUTLINES, MAX_PRINT, MAX_HUE = 0.02, 0.05, 0.35, 0.3  # misses of one object's recordings
+MAX_TANGENTS, MAX_OUTLINES, MAX_PRINT, MAX_HUE = 0.02, 0.05, 0.3, 0.3  # misses of one object's recordings
 # A rival is ruled out by a miss of twice the other's, and this much more.
 TANGENT_LEAD, OUTLINE_LEAD, PRINT_LEAD = 0.002, 0.01, 0.05
+SAME_OUTLINES = 0.005  # both misses of the shape, below which neither recording lacks a part that the other has
 AS_MUCH = 1.5  # times the surface that is compared
 PLAINLY_OTHER, NEAR_CHANCE = 0.15, 0.6  # a miss of the print, and its share of what chance gives
 
@@ -47,6 +49,9 @@ class Registrar:
                 "they fit each other in several ways; add a recording on a side between the two, mark the object, "
                 "or declare its `symmetry`"
             )
+        if fitting[best].tangents < SAME_OUTLINES and fitting[best].outlines < SAME_OUTLINES:
+            _vouch(old, new)
+            _vouch(new, old)
         return best
 
     def _placements(self, old: Scan, new: Scan, by_views: Pose | None) -> dict[Placement, Misses]:
@@ -55,11 +60,12 @@ class Registrar:
         rough, fine = Pair(old, new, ROUGH, scale), Pair(old, new, FINE, scale)
         starts = rough.starts() + ([] if by_views is None else [Placement(by_views)])
         distinct: list[Placement] = []
-        for one in self.work.map(rough.fitted, starts):
-            if is_new(one, distinct, SAME_TURN / 2):
+        gaps = {one: rough.tangent_miss(one) for one in self.work.map(rough.fitted, starts)}
+        hopeless = min(1.5 * MAX_TANGENTS, 3 * (min(gaps.values()) + TANGENT_LEAD))
+        for one, gap in gaps.items():
+            if gap < hopeless and is_new(one, distinct, SAME_TURN / 2):
                 distinct.append(one)
-        # The second fit compares the parts that the first has brought together.
-        placements = self.work.map(lambda one: fine.fitted(fine.fitted(one)), distinct)
+        placements = self.work.map(fine.fitted, distinct)
         return dict(zip(placements, self.work.map(fine.misses, placements), strict=True))
 
     def _are_alike(self, old: Scan, new: Scan, first: Placement, second: Placement) -> bool:
@@ -79,6 +85,11 @@ class Registrar:
         return by_both or by_old(_upright_symmetry(old)) or by_new(_upright_symmetry(new))
 
 
+def _vouch(witness: Scan, scan: Scan) -> None:
+    if not witness.doubts:
+        scan.doubts = [doubt for doubt in scan.doubts if not isinstance(doubt, MayLackPart)]
+
+
 def is_same_side(old: Scan, new: Scan, old_from_new: Pose) -> bool:
     return bool(old.up @ old_from_new[:3, :3] @ new.up > math.cos(SAME_SIDE))
 
@@ -94,7 +105,7 @@ def _has_same_shape(miss: Misses) -> bool:
 
 
 def _has_same_look(miss: Misses) -> bool:
-    return miss.print < MAX_PRINT and miss.hue < MAX_HUE
+    return miss.print < max(MAX_PRINT, NEAR_CHANCE * miss.chance) and miss.hue < MAX_HUE
 
 
 def _rules_out(best: Misses, rival: Misses) -> bool:
