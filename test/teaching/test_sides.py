@@ -14,7 +14,7 @@ from things import brick, painted, polygon, resized
 from vidrec_ros import Recognizer, VidrecError, load_model, save_model, teach
 from vidrec_ros.geometry import UP, invert, rigid, sphere_points, transform, turn_between, unit
 from vidrec_ros.synthetic import Clip, arc, carton, lay, mug, orbit, write_bag
-from vidrec_ros.synthetic.shapes import Z
+from vidrec_ros.synthetic.shapes import SQUARE, Z
 from vidrec_ros.synthetic.solids import Shape, prism
 from vidrec_ros.teaching.appearance.posed_views import posed_views
 from vidrec_ros.teaching.fusing import class_shape
@@ -100,6 +100,14 @@ def test_a_shape_that_fits_in_several_ways_is_refused_unless_they_are_its_symmet
         align(scans, ObjectFile(), None, Work())
     assert align(scans, ObjectFile(symmetry=0), None, Work()) == 1
     assert scans[1].up == pytest.approx(-UP, abs=0.03)
+
+
+def test_a_flat_object_recorded_twice_on_one_side_is_not_taken_to_be_turned_over():
+    cover = painted(prism(polygon(3, 0.03), Z, 0.0199, 0.0203), (240, 240, 240))
+    book = Shape.centred("book", painted(prism(SQUARE * (0.07, 0.05), Z, 0, 0.02), (40, 40, 200)), cover)
+    scans = [scan_of(lay(book, UP), "first"), scan_of(placed := lay(book, UP, heading_deg=70), "second")]
+    assert align(scans, ObjectFile(), None, Work()) == 1
+    assert turn_between(scans[1].object_from_fixed, invert(placed.pose)) < math.radians(3)
 
 
 def test_a_plain_brick_joins_and_keeps_its_symmetry():

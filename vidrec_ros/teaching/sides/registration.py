@@ -18,6 +18,7 @@ MAX_TANGENTS, MAX_OUTLINES, MAX_PRINT, MAX_HUE = 0.02, 0.05, 0.3, 0.3  # misses 
 # A rival is ruled out by a miss of twice the other's, and this much more.
 TANGENT_LEAD, OUTLINE_LEAD, PRINT_LEAD = 0.002, 0.01, 0.05
 SAME_OUTLINES = 0.005  # both misses of the shape, below which neither recording lacks a part that the other has
+SAME_PRINT = 0.03
 AS_MUCH = 1.5  # times the surface that is compared
 PLAINLY_OTHER, NEAR_CHANCE = 0.15, 0.6  # a miss of the print, and its share of what chance gives
 
@@ -41,7 +42,10 @@ class Registrar:
             what = "colours" if any(map(_has_same_shape, misses.values())) else "shape or size"
             raise Unregistered(f"they differ in {what}, however it is turned; check each one's outlines, taught alone")
         left = [one for one, miss in fitting.items() if not any(_rules_out(other, miss) for other in fitting.values())]
-        if by_views is not None and left and all(is_same_side(old, new, one.old_from_new) for one in left):
+        unturned = [fitting[one] for one in left if is_same_side(old, new, one.old_from_new)]
+        # Turned over, a flat object shares too little to be ruled out. Only tops that match all over do that.
+        is_unturned = len(unturned) == len(left) > 0 or any(miss.print < SAME_PRINT for miss in unturned)
+        if by_views is not None and is_unturned:
             return Placement(by_views)
         best = min(left or fitting, key=lambda one: fitting[one].cost)
         if not left or not all(self._are_alike(old, new, best, one) for one in left):
