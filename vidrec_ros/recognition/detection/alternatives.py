@@ -30,6 +30,7 @@ STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
 ASIDE = 0.2  # how far the best pose may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
 WORTH_A_LOOK, WORTH_TURNING = -1.5, -0.7  # presence, below which neither a closer look nor a turn mends a fit
+TIED, SAME_TEXTURE = 0.4, 0.06  # a lead that no window adds up to a clear one; a difference of correlations
 TURNS, FINALISTS = 2, 4
 OVERHEAD = 0.35  # radians of zenith
 
@@ -145,8 +146,16 @@ def _winner(gallery: Gallery, frame: Frame, finalists: list[PoseHypothesis]) -> 
     merits += covering(frame, finalists)
     merits += RELIEF * np.array([one.relief for one in finalists])
     best, *others = np.argsort(-merits)
+    for n in (n for n in others if _looks_the_same(gallery, finalists[best], finalists[n])):
+        merits[n] = max(merits[n], merits[best] - TIED)
     rivals = (Rival(finalists[n].label, finalists[n].pose, float(merits[best] - merits[n])) for n in others)
     return replace(finalists[best], rivals=tuple(rivals))
+
+
+def _looks_the_same(gallery: Gallery, best: PoseHypothesis, rival: PoseHypothesis) -> bool:
+    """An underside often does after a turn. Then a lead only says which pose has the nearer taught view."""
+    fits_as_well = rival.texture > max(PROVEN, best.texture - SAME_TEXTURE) and rival.outline > 0.8 * best.outline
+    return fits_as_well and len(gallery.classes[best.label].taught_ups) > 1
 
 
 def _mirrored(best: PoseHypothesis) -> PoseHypothesis | None:
