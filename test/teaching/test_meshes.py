@@ -10,7 +10,7 @@ from PIL import Image
 from scenes import assert_placed, pairs, watch
 
 from vidrec_ros import PRESETS, Recognizer, VidrecError, load_model, open_recording, save_model, teach
-from vidrec_ros.geometry import invert, rigid, rotation_from_vector, turn_between
+from vidrec_ros.geometry import invert, rigid, rotation_from_vector, sphere_points, turn_between
 from vidrec_ros.objects.symmetry import Symmetry
 from vidrec_ros.synthetic import Clip, Placed, arc, carton, mug, place
 from vidrec_ros.synthetic.solids import TILE
@@ -66,7 +66,7 @@ def mesh_of_carton():
 
 
 def colour_of(triangles):
-    rendering = triangles.render(views.crops_around(triangles, 5)[1], 32)
+    rendering = triangles.render(views.crops_around(triangles, sphere_points(5))[1], 32)
     return rendering.colours[rendering.mask].mean(0)[::-1]
 
 
@@ -140,7 +140,7 @@ def test_two_meshes_and_the_paper_preset_are_refused():
 def test_the_rendering_has_the_depth_of_the_generated_scene(tmp_path):
     mesh_of_carton().export(tmp_path / "a.glb")
     triangles = read_mesh(tmp_path / "a.glb", "m", pytest.fail)
-    for crop in views.crops_around(triangles, 6):
+    for crop in views.crops_around(triangles, sphere_points(6)):
         places = (np.indices((64, 64))[::-1].reshape(2, -1) + 0.5) / 32 - 1
         rays = np.vstack([places * crop.virtual.spread, np.ones(64 * 64)]).astype(np.float32)
         nearness = carton().solids[0].meet(invert(crop.crop_from_fixed), rays)[0]
@@ -149,7 +149,8 @@ def test_the_rendering_has_the_depth_of_the_generated_scene(tmp_path):
 
 def test_views_are_upright_about_the_meshs_own_up(tmp_path):
     box().export(tmp_path / "a.stl")
-    for crop in views.crops_around(read_mesh(tmp_path / "a.stl", "m", pytest.fail), 6, np.array([0.0, 1, 0])):
+    triangles = read_mesh(tmp_path / "a.stl", "m", pytest.fail)
+    for crop in views.crops_around(triangles, sphere_points(6), np.array([0.0, 1, 0])):
         right, down, _ = crop.crop_from_fixed[:3, 1]
         assert right == pytest.approx(0, abs=1e-4)
         assert down < 0

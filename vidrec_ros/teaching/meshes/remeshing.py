@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from vidrec_ros.geometry import Array, invert, rotation_from_vector, transform
+from vidrec_ros.geometry import Array, invert, rotation_from_vector, sphere_points, transform
 from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.symmetry import Axis, Symmetry
 from vidrec_ros.teaching.crops import PosedCrop, Silhouette, places_of
@@ -28,7 +28,7 @@ SHEET = 0.9  # voxels: half the thickness that a wall needs to have no holes
 
 
 def shape_of_mesh(triangles: Triangles) -> Shape:
-    renderings = {crop: triangles.render(crop, FINE) for crop in crops_around(triangles, SIDES)}
+    renderings = {crop: triangles.render(crop, FINE) for crop in crops_around(triangles, sphere_points(SIDES))}
     hull = _hull_of(triangles.bounds, renderings)
     painted = paint(hull, [Silhouette.in_view(unlit_view(rendering, crop)) for crop, rendering in renderings.items()])
     # Voxels round the corners off, and the size is known exactly.

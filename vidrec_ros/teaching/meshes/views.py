@@ -19,6 +19,8 @@ from vidrec_ros.teaching.morphology import grown, shrink
 from vidrec_ros.teaching.work import Work
 
 VIEWS = 320  # about 11° apart
+# Azimuths and zeniths. From above, each azimuth turns an upright crop another way, so even spacing has too few.
+OVERHEAD = [(azimuth + zenith, zenith) for zenith in (7, 17) for azimuth in range(0, 360, 20)]
 DISTANCE = 3.5  # diameters
 FINE = 2 * VIEW_SIZE
 LAMP = unit(np.array([0.0, -0.8, -0.6]))  # toward it: above the camera
@@ -27,11 +29,11 @@ BLUR = 0.7  # pixels
 UNEXPOSED = Frame(np.zeros((1, 1, 3), np.uint8), 0)
 
 
-def crops_around(triangles: Triangles, count: int, up: Array = UP) -> list[PosedCrop]:
-    """Upright, evenly from all sides."""
+def crops_around(triangles: Triangles, sides: Array, up: Array = UP) -> list[PosedCrop]:
+    """Upright, from each of (N, 3) directions of a frame in which it stands."""
     corners = triangles.vertices[ConvexHull(triangles.vertices, qhull_options="QJ").vertices]
     distance = DISTANCE * float(np.linalg.norm(np.ptp(corners, axis=0)))
-    cameras = (Viewpoint.from_direction(side).upright_camera(distance) for side in sphere_points(count))
+    cameras = (Viewpoint.from_direction(side).upright_camera(distance) for side in sides)
     stood_up = rigid(rotation_between(up, UP))
     crops = (Keyframe(UNEXPOSED, invert(camera)).crop_around(transform(stood_up, corners)) for camera in cameras)
     laid_back = invert(stood_up)
@@ -39,8 +41,9 @@ def crops_around(triangles: Triangles, count: int, up: Array = UP) -> list[Posed
 
 
 def rendered_views(triangles: Triangles, up: Array, work: Work) -> list[View]:
-    crops = crops_around(triangles, VIEWS, up)
-    views = work.map(lambda number: _view_of(triangles, crops[number], number), range(VIEWS))
+    overhead = [Viewpoint.from_degrees(*angles).direction for angles in OVERHEAD]
+    crops = crops_around(triangles, np.vstack([overhead, sphere_points(VIEWS)]), up)
+    views = work.map(lambda number: _view_of(triangles, crops[number], number), range(len(crops)))
     return [view for view in views if view]
 
 
