@@ -66,6 +66,8 @@ def test_what_is_not_known_is_flagged():
     assert not message.grasps
     assert "target_frame" in message.why_not
     assert object_message(replace(MUG, view_cluster=0), np.eye(4), {}).has_view_cluster
+    resting = [object_message(replace(MUG, resting_pose=number), np.eye(4), {}) for number in (None, 0)]
+    assert [(one.has_resting_pose, one.resting_pose) for one in resting] == [(False, -1), (True, 0)]
     assert object_message(SEEN, np.eye(4), {}).pose.covariance[0] == -1
 
 

@@ -74,6 +74,8 @@ def object_message(found: ObjectPose, target_from_camera: Pose | None, grasps: d
         turn = np.zeros((6, 6))
         turn[:3, :3] = turn[3:, 3:] = target_from_camera[:3, :3]
         message.pose.covariance = (turn @ found.covariance @ turn.T).ravel()
+    if found.resting_pose is not None:
+        message.has_resting_pose, message.resting_pose = True, int(found.resting_pose)
     if found.size is not None:
         message.size = _vector(Vector3, found.size)
     message.distance_uncertain, message.graspable = bool(found.distance_uncertain), bool(found.graspable)
