@@ -12,13 +12,15 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import UP, Array, Viewpoint, invert, rigid, rotation_between, sphere_points, transform, unit
 from vidrec_ros.objects.views import VIEW_SIZE, View
 from vidrec_ros.teaching.appearance.backgrounds import blend, plain
-from vidrec_ros.teaching.appearance.posed_views import depth_map_of, outline_of
+from vidrec_ros.teaching.appearance.posed_views import depth_map_of, outline_of, with_depth_image
 from vidrec_ros.teaching.crops import Keyframe, PosedCrop, Silhouette
 from vidrec_ros.teaching.meshes.rendering import Rendering, Triangles
 from vidrec_ros.teaching.morphology import grown, shrink
 from vidrec_ros.teaching.work import Work
 
 VIEWS = 320  # about 11° apart
+# Azimuths and zeniths. From above, each azimuth turns an upright crop another way, so even spacing has too few.
+OVERHEAD = [(azimuth + zenith, zenith) for zenith in (7, 17) for azimuth in range(0, 360, 20)]
 DISTANCE = 3.5  # diameters
 FINE = 2 * VIEW_SIZE
 LAMP = unit(np.array([0.0, -0.8, -0.6]))  # toward it: above the camera
@@ -27,11 +29,11 @@ BLUR = 0.7  # pixels
 UNEXPOSED = Frame(np.zeros((1, 1, 3), np.uint8), 0)
 
 
-def crops_around(triangles: Triangles, count: int, up: Array = UP) -> list[PosedCrop]:
-    """Upright, evenly from all sides."""
+def crops_around(triangles: Triangles, sides: Array, up: Array = UP) -> list[PosedCrop]:
+    """Upright, from each of (N, 3) directions of a frame in which it stands."""
     corners = triangles.vertices[ConvexHull(triangles.vertices, qhull_options="QJ").vertices]
     distance = DISTANCE * float(np.linalg.norm(np.ptp(corners, axis=0)))
-    cameras = (Viewpoint.from_direction(side).upright_camera(distance) for side in sphere_points(count))
+    cameras = (Viewpoint.from_direction(side).upright_camera(distance) for side in sides)
     stood_up = rigid(rotation_between(up, UP))
     crops = (Keyframe(UNEXPOSED, invert(camera)).crop_around(transform(stood_up, corners)) for camera in cameras)
     laid_back = invert(stood_up)
@@ -39,17 +41,15 @@ def crops_around(triangles: Triangles, count: int, up: Array = UP) -> list[Posed
 
 
 def rendered_views(triangles: Triangles, up: Array, work: Work) -> list[View]:
-    crops = crops_around(triangles, VIEWS, up)
-    views = work.map(lambda number: _view_of(triangles, crops[number], number), range(VIEWS))
+    overhead = [Viewpoint.from_degrees(*angles).direction for angles in OVERHEAD]
+    crops = crops_around(triangles, np.vstack([overhead, sphere_points(VIEWS)]), up)
+    views = work.map(lambda number: _view_of(triangles, crops[number], number), range(len(crops)))
     return [view for view in views if view]
 
 
 def with_true_shape(view: View, triangles: Triangles) -> View:
     """A recorded view in the mesh's frame, with the mesh's depth and outline in place of the carved ones."""
-    fine = triangles.render(Silhouette.in_view(view).crop, FINE).depth
-    outline = outline_of(fine)
-    mask = outline & grown(view.mask, 3)  # beyond that, it was out of sight
-    return replace(view, mask_bits=np.packbits(mask), depth=depth_map_of(fine, outline)) if mask.any() else view
+    return with_depth_image(view, triangles.render(Silhouette.in_view(view).crop, FINE).depth)
 
 
 def _view_of(triangles: Triangles, crop: PosedCrop, number: int) -> View | None:
