@@ -47,18 +47,20 @@ class Touches:
         """How far it probably does.
 
         All views agree on the corners of a flat side. A round one is touched at another place by each, so their reaches
-        fall off from the truth, rank by rank. That fall is undone, as far as a second view bears it out.
+        fall off from the truth, rank by rank. That fall is undone, as far as a second view bears it out. Bad masks
+        make a fall too, but it does not go on.
         """
         ranked, last = self._ranked(normals), self._last_witness(WITNESSES)
-        sure, further_down = ranked[last], ranked[min(2 * last + 1, len(ranked) - 1)]
-        on_a_side = (np.abs(normals[:, 2]) < UPRIGHT) & np.isfinite(further_down)
-        fall = np.subtract(sure, further_down, out=np.zeros_like(sure), where=on_a_side)
-        return np.minimum(sure + fall, ranked[min(1, last)])
+        stairs = ranked[np.minimum((last + 1) * np.arange(1, 4) - 1, len(ranked) - 1)]
+        on_a_side = (np.abs(normals[:, 2]) < UPRIGHT) & np.isfinite(stairs[-1])
+        falls = -np.diff(np.where(on_a_side, stairs, 0), axis=0)
+        return np.minimum(stairs[0] + falls.min(0), ranked[min(1, last)])
 
     def _ranked(self, normals: Array) -> Array:
         """(views, N): the reach that each view needs, the furthest first."""
         along = (self.ends.reshape(-1, 3) @ normals.T.astype(np.float32)).reshape(*self.ends.shape[:3], -1)
-        by_view = np.where(self.valid[..., None], np.minimum(*along), -np.inf).max(1)
+        by_ray = np.where(self.valid[..., None], np.minimum(*along), -np.inf)
+        by_view = np.partition(by_ray, -2, 1)[:, -2]  # a lone ray may pass through a speck
         return np.sort(by_view, 0)[::-1]
 
     def _last_witness(self, share: float) -> int:
