@@ -109,8 +109,11 @@ def test_a_new_member_of_a_category_gets_its_distance_from_parallax_or_a_plane(c
     forgiving = RecognizerSettings(grasp_tolerance_mm=80, grasp_tolerance_deg=25)
     on_table = Recognizer(cars_model, replace(forgiving, support_plane=(0, 0, 2, 0)))
     assert_placed(pairs(watch(on_table, still), "car"), 15, 60)
-    moving = replace(still, path=arc((30, 80), 55, 0.6), frames=25)
+    moving = replace(still, path=lambda t: arc((30, 80), 55, 0.6)(min(t * 34 / 24, 1)), frames=35)
     assert_safe(watch(Recognizer(cars_model, RecognizerSettings(support_plane=(0, 0, 1, 0))), moving))
-    assert_placed(matched := pairs(watch(Recognizer(cars_model, forgiving), moving), "car", start=22), 15, 60)
+    matched = pairs(watch(Recognizer(cars_model, forgiving), moving), "car", start=22)
+    assert not any(found.distance_uncertain for _, found in matched)
+    assert (worst(matched) < (15, 15, 60)).all()
+    assert_placed(matched[-3:], 15, 60)  # the camera has stopped, and the views at which it is least sure have passed
     assert matched[-1][1].scale * cars_model.classes[0].size[0] == pytest.approx(matched[-1][1].size[0])
     assert matched[-1][1].size[0] == pytest.approx(large_car.size[0], rel=0.15)

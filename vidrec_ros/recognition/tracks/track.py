@@ -11,13 +11,13 @@ from statistics import fmean
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Viewpoint
 from vidrec_ros.recognition.acceptance import LEAST_CONFIDENCE
-from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, FAR_BEHIND
+from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, FAR_BEHIND, OVERHEAD
 from vidrec_ros.recognition.detection.fitting import PROVEN, looked_at, refined
 from vidrec_ros.recognition.detection.verification import look_again
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
 from vidrec_ros.recognition.tracks.evidence_window import EvidenceWindow
-from vidrec_ros.recognition.tracks.misfits import Misfits
+from vidrec_ros.recognition.tracks.misfits import PRINTED, Misfits
 from vidrec_ros.recognition.tracks.motion import Moment, motion_of
 from vidrec_ros.recognition.tracks.pose_estimate import PoseEstimate, Scene
 from vidrec_ros.recognition.tracks.uncertainty import Grounds
@@ -27,6 +27,7 @@ RECOMPARE_NS, NEW_VIEW = 3_000_000_000, math.radians(15)  # after which even a s
 KEEP = -1.0  # margin above which an object that was accepted is still reported
 LIKELY = 0.8  # the confidence below which a viewpoint is ambiguous
 NEGLIGIBLE = 0.01
+OPEN_TILT = 0.75  # the most confidence in a pose whose tilt nothing holds
 SLIP = 2.5  # evidence lost since the last look, that calls for another
 UNTAUGHT = (math.radians(30), math.radians(60))  # from the nearest taught view; the same, where its print fits
 WEAK, FAR_APART_NS = 0.65, 90_000_000  # a share of the typical texture; between frames
@@ -151,6 +152,8 @@ class ObjectTrack:
             odds = Grounds.of(odds, self._leads, hypothesis.standing).log_odds
         odds -= self._estimate.doubt(hypothesis.entry, hypothesis, frame)
         chance = (1 + math.tanh(odds / 2)) / 2
+        if _tilt_is_open(hypothesis, frame):
+            chance = min(chance, OPEN_TILT)
         return min(chance, 1 / (1 + len(hypothesis.alternatives) + (self._second_class is not None)))
 
     @property
@@ -236,3 +239,9 @@ class ObjectTrack:
         self._confidence = self._weigh(frame)
         if hypothesis.accepted or self.state is not State.GUESSED:
             self.state = State.CONFIRMED if self._confidence >= LEAST_CONFIDENCE else State.CONTESTED
+
+
+def _tilt_is_open(hypothesis: PoseHypothesis, frame: Frame) -> bool:
+    """From above, an outline hardly changes with the tilt, and shading pulls the fit. It takes a print, TF or depth."""
+    is_held = hypothesis.texture > PRINTED or frame.up is not None or hypothesis.relief > 0
+    return hypothesis.fit is not None and not is_held and Viewpoint.from_pose(hypothesis.pose).zenith < OVERHEAD
