@@ -104,9 +104,10 @@ def test_a_mesh_is_taught_at_its_true_size(shared_rig, site):
     corners = [(0, 0, 0), (120, 0, 0), (0, 70, 0), (120, 70, 0), (0, 0, 40), (0, 50, 40)]
     trimesh.convex.convex_hull(corners).export(folder / "wedge.stl")
     (folder / "object.yaml").write_text("mesh_unit: mm")
-    result = train(shared_rig, class_name="wedge", recordings=["parts/wedge/wedge.stl"], preset="default")
+    goal = {"class_name": "wedge", "recordings": ["parts/wedge/wedge.stl"], "model": "wedge.vidrec"}
+    result = train(shared_rig, preset="default", **goal)
     assert result.success, result.message
-    assert (result.classes, result.model) == (["wedge"], str(site.models / "new.vidrec"))
+    assert (result.classes, result.model) == (["wedge"], str(site.models / "wedge.vidrec"))
     assert "triangles without colours, read in mm" in result.report
     [taught] = load_model(result.model).classes
     assert taught.size == pytest.approx((0.12, 0.07, 0.04), abs=0.0005)

@@ -13,7 +13,7 @@ from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import Box
 from vidrec_ros.objects.archive import load_model, save_model
 from vidrec_ros.recognition.recognizer import Recognizer
-from vidrec_ros.settings import PRESETS, RecognizerSettings, TrackerSettings
+from vidrec_ros.settings import PRESETS, RecognizerSettings, TeachSettings, TrackerSettings
 from vidrec_ros.synthetic import Clip, arc, car, carton, place, write_bag, write_labels
 from vidrec_ros.teaching.teach import teach
 
@@ -128,8 +128,15 @@ def test_without_labels_clusters_are_reported_and_a_few_angles_then_spread(label
     assert degrees_off(found, frames) < 10
 
 
-def test_the_default_preset_also_reports_clusters_without_labels(labelled, shots, tmp_path):
+def test_the_default_preset_recovers_angles_without_labels(labelled, shots, tmp_path):
     found = last_answer(Recognizer(teach(only_the_carton(labelled, tmp_path))[0]), shots["carton"])
+    assert (found.class_name, found.view_cluster, found.pose) == ("carton", None, None)
+    assert degrees_off(found, shots["carton"]) < 10
+
+
+def test_the_default_preset_still_reports_clusters_if_asked(labelled, shots, tmp_path):
+    model = teach(only_the_carton(labelled, tmp_path), TeachSettings(viewpoint_method="parzen"))[0]
+    found = last_answer(Recognizer(model), shots["carton"])
     assert (found.class_name, found.viewpoint, found.pose) == ("carton", None, None)
     assert found.view_cluster == 1  # the second fifth of the turn
 
