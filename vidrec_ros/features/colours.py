@@ -12,8 +12,7 @@ DEEP_SHADOW = 0.42
 PALER, MOST_VIVID = 0.8, 0.5  # the share of a colour that is kept; that by which a channel may then lie below its grey
 BRIGHTNESSES, HUES = 8, 24  # bins along the axes of opponent colours
 _LEVELS = np.arange(256)
-# The darkest levels are mostly noise, and so is the weakest channel of a vivid colour. Both are lifted.
-_LOGS = np.log(_LEVELS + 14, dtype=np.float32)
+_LOGS = np.log(_LEVELS + 14, dtype=np.float32)  # offset, since the darkest levels are mostly noise
 _KEPT = 0.8  # of its saturation
 _GREYED = (_KEPT * np.eye(3) + (1 - _KEPT) / 3).astype(np.float32)
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -0.707, 0.707], [-0.816, 0.408, 0.408]], np.float32)
@@ -65,9 +64,14 @@ def purged(own: Array, other: Array, rounds: int) -> Array:
     return own
 
 
+def greyed(image: Array) -> Array:
+    """A little, so that exposure and shade change all channels alike, even one that was clipped to black."""
+    return cv2.transform(image, _GREYED)
+
+
 def opponent(image: Array) -> Array:
     """BGR to log brightness, redness and yellowness. Exposure and white balance only shift them."""
-    return cv2.transform(cv2.LUT(cv2.transform(image, _GREYED), _LOGS), _OPPONENT)
+    return cv2.transform(cv2.LUT(greyed(image), _LOGS), _OPPONENT)
 
 
 def tone_bins(image: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from vidrec_ros.features.colours import greyed
 from vidrec_ros.geometry import Array, unit
 from vidrec_ros.objects.views import VIEW_SIZE
 from vidrec_ros.recognition.refinement.modality import Measurement, gradient_of
@@ -43,7 +44,7 @@ class TextureModality:
 
     def detail(self, image: Array) -> Array:
         """The object's fine texture, with even contrast, and zero beside it."""
-        mixed = cv2.GaussianBlur(cv2.transform(cv2.LUT(image, _LOGS), self._mix), (5, 5), 0.9)
+        mixed = cv2.GaussianBlur(cv2.transform(cv2.LUT(greyed(image), _LOGS), self._mix), (5, 5), 0.9)
         fine = (mixed - cv2.blur(mixed * self._inner, BAND) / self._share) * self._inner
         return fine / (cv2.blur(np.abs(fine), BAND) / self._share + FAINT)
 
@@ -79,7 +80,7 @@ class TextureModality:
     @staticmethod
     def _telling_mix(image: Array, mask: Array) -> Array:
         """The mix of the log colours in which the object's print shows best. Shading changes all three alike."""
-        logs, discount = cv2.LUT(image, _LOGS), np.eye(3) - (1 - SHADING) / 3
+        logs, discount = cv2.LUT(greyed(image), _LOGS), np.eye(3) - (1 - SHADING) / 3
         fine = (cv2.blur(logs, (3, 3)) - cv2.blur(logs, (9, 9)))[cv2.erode(mask, np.ones((7, 7))) > 0]
         fine = np.clip(fine @ discount, -0.2, 0.2)
         return unit(discount @ np.linalg.eigh(fine.T @ fine + 1e-6)[1][:, -1]).astype(np.float32)[None]
