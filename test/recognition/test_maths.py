@@ -149,6 +149,15 @@ def test_the_window_adds_up_distinct_views_and_not_repeated_ones(rng):
     assert lead_after(rng, [(0, 0.8), (15, 0.8), (30, 0.8)]) > 1.5
 
 
+def test_ties_do_not_add_up_against_a_pose_that_was_not_tried():
+    window = EvidenceWindow(10, [ObjectModel("mug")])
+    for azimuth, turn in [(0, 1), (15, 2), (30, 3)]:
+        pose = Viewpoint.from_degrees(azimuth, 60).upright_camera(0.5)
+        window.add(PoseHypothesis(0, None, pose, 1.0, evidence=4, rivals=(Rival(0, pose @ about_z(turn), 0.1),)), pose)
+    assert len(standings := window.standings(pose)) == 4
+    assert max(rival.behind for rival in standings) < 0.3
+
+
 def test_a_clear_view_overturns_the_window_and_a_vague_one_does_not(rng):
     misled = [(azimuth, -5) for azimuth in range(0, 90, 15)]
     assert lead_after(rng, [*misled, (100, 6)]) > 1.2

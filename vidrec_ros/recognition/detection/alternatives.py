@@ -29,6 +29,7 @@ from vidrec_ros.recognition.hypothesis import SURE, PoseHypothesis, Rival
 STARTS, APART = 3, 0.5  # poses that one look suggests; radians between them
 ASIDE = 0.2  # how far the best pose may be from the look that judges it
 CLEAR_LEAD, FAR_BEHIND = 1.2, 2.5  # in evidence
+CONVINCING = 1.6  # evidence that makes a pose graspable, with a little to spare
 WORTH_A_LOOK, WORTH_TURNING = -1.5, -0.7  # presence, below which neither a closer look nor a turn mends a fit
 TIED, SAME_TEXTURE = 0.4, 0.06  # a lead that no window adds up to a clear one; a difference of correlations
 TURNS, FINALISTS = 2, 4
@@ -41,7 +42,7 @@ def best_of(gallery: Gallery, frame: Frame, look: Look, starts: Iterable[PoseHyp
     trials.fit(starts)
     if trials.best.presence < WORTH_A_LOOK:
         return trials.best
-    if trials.best.evidence < CLEAR_LEAD or look.distance_to(trials.best.virtual) > ASIDE:
+    if trials.best.evidence < CONVINCING or look.distance_to(trials.best.virtual) > ASIDE:
         trials.look_closer()
     if trials.best.presence < WORTH_TURNING:
         return trials.best

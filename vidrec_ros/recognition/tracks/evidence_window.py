@@ -9,6 +9,7 @@ from typing import NamedTuple
 from vidrec_ros.geometry import Array, Pose, Viewpoint, invert
 from vidrec_ros.objects.model import ObjectModel
 from vidrec_ros.objects.symmetry import DISTINCT
+from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD
 from vidrec_ros.recognition.hypothesis import PoseHypothesis, Rival
 
 SAME_VIEW = math.radians(8)  # a look from no further than this repeats an earlier one, with its errors
@@ -22,10 +23,11 @@ class Contest(NamedTuple):
     direction: Array  # to the camera
     entries: tuple[Rival, ...]  # the winner first
     rest: float  # how far behind is whatever was not tried
+    lasting: float  # the most that it counts for, once it is not the newest
 
     def rebased(self, new_from_old: Pose) -> Contest:
         entries = tuple(entry.carried(new_from_old) for entry in self.entries)
-        return Contest(new_from_old[:3, :3] @ self.direction, entries, self.rest)
+        return self._replace(direction=new_from_old[:3, :3] @ self.direction, entries=entries)
 
 
 class EvidenceWindow:
@@ -40,7 +42,10 @@ class EvidenceWindow:
     def add(self, winner: PoseHypothesis, tracked: Pose) -> None:
         entries = (Rival(winner.label, winner.pose, 0.0), *winner.rivals)
         direction = Viewpoint.from_pose(tracked).direction
-        newest = Contest(direction, tuple(it.carried(invert(tracked)) for it in entries), max(winner.evidence, 0.0))
+        ties = [rival.behind for rival in winner.rivals if rival.label == winner.label and rival.behind < CLEAR_LEAD]
+        # A look that cannot tell two poses apart says as little against a third, and soon gives way to a better one.
+        rest, lasting = max(min([winner.evidence, *ties]), 0.0), CLEAR_LEAD if ties else LASTING
+        newest = Contest(direction, tuple(it.carried(invert(tracked)) for it in entries), rest, lasting)
         distinct = (old for old in self._contests if old.direction @ direction < math.cos(SAME_VIEW))
         self._contests = [newest, *distinct][: self._length]
         self._tally()
@@ -75,4 +80,5 @@ class EvidenceWindow:
             min((entry.behind for entry in contest.entries if self.same(entry, candidate)), default=contest.rest)
             for contest in self._contests
         )
-        return newest + sum(FADING**age * min(behind, LASTING) for age, behind in enumerate(earlier, 1))
+        kept = map(min, earlier, (contest.lasting for contest in self._contests[1:]))
+        return newest + sum(FADING**age * behind for age, behind in enumerate(kept, 1))
