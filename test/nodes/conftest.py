@@ -19,3 +19,20 @@ def _rig(tmp_path_factory):
 
 rig = pytest.fixture(_rig, name="rig")
 shared_rig = pytest.fixture(_rig, name="shared_rig", scope="module")
+
+
+@pytest.fixture(scope="module")
+def live(shared_rig, model_path, tmp_path_factory):
+    """A recognizer that looks at a carton and a mug."""
+    from nodes.carton_and_mug import watched_by_a_recognizer
+
+    return watched_by_a_recognizer(shared_rig, model_path, tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture
+def camera(live):
+    from nodes.carton_and_mug import both_graspable
+
+    live.camera.with_tf = live.camera.with_info = True
+    live.camera.until(both_graspable)
+    return live.camera

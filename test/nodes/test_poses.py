@@ -4,7 +4,6 @@ import math
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped, Vector3
 from nodes.camera import Camera, blacken, link
+from nodes.carton_and_mug import CARTON, FROM_ABOVE, MUG, assert_near, both_graspable, locate
 from rclpy.action import ActionClient, ActionServer
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
@@ -21,47 +21,14 @@ from vidrec_ros.srv import LoadModel, SaveGrasp
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector, turn_between
-from vidrec_ros.nodes.messages import header_at, pose_from, pose_message
-from vidrec_ros.objects.archive import load_model, save_model
+from vidrec_ros.geometry import invert, pose_from_quaternion, rigid, rotation_from_vector
+from vidrec_ros.nodes.messages import header_at, pose_from
+from vidrec_ros.objects.archive import load_model
 from vidrec_ros.recognition.tracks.tf_check import LATE_NS
-from vidrec_ros.synthetic import Clip, arc, carton, lens, mug, place
+from vidrec_ros.synthetic import Clip, arc, lens
 from vidrec_ros.tf.buffer import stamp_of
 
-CARTON, MUG = place(carton(), x=0.03, y=-0.075, heading_deg=70), place(mug(), x=-0.03, y=0.075, heading_deg=80)
-FROM_ABOVE = rigid(rotation_from_vector((math.pi, 0, 0)), (0, 0, 0.09))
 EXAMPLE = Path(__file__).parents[2] / "examples" / "print_grasp.py"
-
-
-@pytest.fixture(scope="module")
-def live(shared_rig, model_path, tmp_path_factory):
-    model, path = load_model(model_path), tmp_path_factory.mktemp("served") / "model.vidrec"
-    next(taught for taught in model.classes if taught.name == "carton").grasps["top"] = FROM_ABOVE
-    save_model(model, path)
-    parameters = {"own_tracker": True, "target_frame": "base_link", "pose_class": "carton", "tf_timeout": 0.5}
-    shared_rig.start("recognizer", model=path, **parameters)
-    clip = Clip([CARTON, MUG], arc((10, 30), 55, 0.46), frames=30, size=(480, 360), room=5)
-    return SimpleNamespace(path=path, camera=Camera(shared_rig, clip).plug_in())
-
-
-@pytest.fixture
-def camera(live):
-    live.camera.with_tf = live.camera.with_info = True
-    live.camera.until(both_graspable)
-    return live.camera
-
-
-def both_graspable(answer):
-    return sorted(found.class_name for found in answer.objects if found.graspable) == ["carton", "mug"]
-
-
-def assert_near(pose, truth):
-    assert np.linalg.norm(pose[:3, 3] - truth[:3, 3]) < 0.02
-    assert math.degrees(turn_between(pose, truth)) < 10
-
-
-def locate(rig, meanwhile, **goal):
-    return rig.act(Locate, "locate", meanwhile, **{"class_name": "carton", "timeout": 60.0, **goal})
 
 
 def test_every_output_gives_the_same_poses_in_the_target_frame(shared_rig, camera):
@@ -189,105 +156,6 @@ def test_locate_gives_a_fresh_pose_with_its_grasps(shared_rig, camera):
     assert_near(pose := pose_from(result.object.pose.pose), CARTON.pose)
     grasps = {grasp.name: pose_from(grasp.pose) for grasp in result.object.grasps}
     assert grasps["top"] == pytest.approx(pose @ FROM_ABOVE, abs=1e-5)
-
-
-@pytest.fixture
-def gripper(shared_rig, camera):
-    """Its tool frame is that of FROM_ABOVE, 4 cm behind the fingertips."""
-    assert shared_rig.set("recognizer", gripper_opening_mm=110, fingertip_offset_mm=40).successful
-    camera.until(both_graspable)
-    yield
-    assert shared_rig.set("recognizer", gripper_opening_mm=0).successful
-
-
-def locate_both(rig, camera, **goal):
-    def both():
-        result = locate(rig, camera.step, class_name="", all_instances=True, watch=0.2, **goal)
-        return len(result.instances) == 2 and result
-
-    return rig.until(both)
-
-
-def test_locate_gives_every_instance_with_its_free_grasps_and_meshes(shared_rig, camera, gripper):
-    result = locate_both(shared_rig, camera, with_meshes=True)
-    assert result.object == result.instances[0].object
-    assert 1 >= result.instances[0].freedom >= result.instances[1].freedom > 0
-    truths = {"carton": CARTON, "mug": MUG}
-    for instance in result.instances:
-        best, truth = next(it for it in instance.grasps if not it.name), truths[instance.object.class_name]
-        assert best.checked
-        assert best.approach.z < -0.9
-        assert best.pregrasp.position.z - best.pose.position.z == pytest.approx(-0.1 * best.approach.z)
-        assert best.width == pytest.approx(min(truth.shape.size), abs=0.01)
-        assert best.width < best.opening <= 0.11
-        fingertips = (invert(truth.pose) @ pose_from(best.pose) @ (0, 0, 0.04, 1))[:3]
-        assert (np.abs(fingertips) < truth.shape.size / 2).all()
-    assert {it.class_name for it in result.meshes} == set(truths)
-    for it in result.meshes:
-        vertices = np.array([(point.x, point.y, point.z) for point in it.mesh.vertices])
-        assert np.ptp(vertices, axis=0) == pytest.approx(truths[it.class_name].shape.size, abs=0.015)
-        assert np.max([triangle.vertex_indices for triangle in it.mesh.triangles]) == len(vertices) - 1
-        assert_near(pose_from(it.pose), truths[it.class_name].pose)
-
-
-def test_named_grasps_come_first_and_go_once_the_gripper_would_hit_something(shared_rig, camera, gripper):
-    def names():
-        result = locate_both(shared_rig, camera)
-        [instance] = [it for it in result.instances if it.object.class_name == "carton"]
-        return [it.name for it in instance.object.grasps], [it.name for it in instance.grasps[:2]]
-
-    assert names() == (["top"], ["top", ""])
-    assert shared_rig.set("recognizer", fingertip_offset_mm=200).successful  # beneath the table
-    assert names() == ([], ["", ""])
-    assert not any(found.grasps for found in camera.until(both_graspable).objects if found.class_name == "carton")
-
-
-def test_locate_keeps_to_a_region_and_without_a_gripper_proposes_nothing(shared_rig, camera):
-    for placed in (MUG, CARTON):
-        region = {"region_centre": pose_message(placed.pose), "region_size": Vector3(x=0.1, y=0.1, z=0.1)}
-        [instance] = locate(shared_rig, camera.step, class_name="", **region).instances
-        assert instance.object.class_name == placed.shape.name
-        assert not instance.grasps
-        assert "gripper_opening_mm" in instance.why_no_grasp
-
-
-def test_locate_says_where_to_look_at_an_object_that_is_too_uncertain(shared_rig, camera):
-    assert shared_rig.set("recognizer", grasp_tolerance_mm=1).successful
-
-    def uncertain():
-        result = locate(shared_rig, camera.step, all_instances=True, watch=0.2)
-        return result.reason == Locate.Result.UNCERTAIN and result
-
-    result = shared_rig.until(uncertain)
-    assert shared_rig.set("recognizer", grasp_tolerance_mm=20).successful
-    assert (result.header.frame_id, result.camera_frame) == ("base_link", camera.frame_id)
-    assert [found.class_name for found in result.withheld] == ["carton"]
-    assert len(result.next_views) > 1
-    for view in map(pose_from, result.next_views):
-        assert (invert(view) @ CARTON.pose)[:2, 3] == pytest.approx((0, 0), abs=0.02)
-        assert view[2, 3] > CARTON.pose[2, 3] + 0.1
-
-
-def test_rviz_gets_meshes_and_grasps(shared_rig, camera, gripper):
-    heard = []
-    subscription = shared_rig.node.create_subscription(MarkerArray, "grasp_markers", heard.append, 10)
-
-    def of_both():
-        drawn = ([marker for marker in message.markers if marker.action == Marker.ADD] for message in heard)
-        return next((markers for markers in drawn if len(markers) == 6), None)
-
-    markers = shared_rig.until(of_both, camera.step)
-    shared_rig.node.destroy_subscription(subscription)
-    assert {(it.ns, it.type, it.header.frame_id) for it in markers} == {
-        ("meshes", Marker.TRIANGLE_LIST, "base_link"),
-        ("best_grasp", Marker.LINE_LIST, "base_link"),
-        ("grasps", Marker.LINE_LIST, "base_link"),
-    }
-    meshes = sorted((it for it in markers if it.ns == "meshes"), key=lambda it: it.pose.position.y)
-    for marker, placed in zip(meshes, (CARTON, MUG), strict=True):
-        assert_near(pose_from(marker.pose), placed.pose)
-        assert len(marker.points) > 1000
-        assert len(marker.points) % 3 == 0
 
 
 @pytest.mark.parametrize(

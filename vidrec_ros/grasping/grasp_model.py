@@ -48,7 +48,7 @@ class GraspModel:
     @cached_property
     def outermost(self) -> Array:
         """A few of its vertices, of which one is about the lowest however it lies."""
-        return self.mesh.vertices[np.unique((DIRECTIONS @ self.mesh.vertices.T).argmax(1))]
+        return self.mesh.outermost(DIRECTIONS)
 
     @cached_property
     def taught_directions(self) -> Array:

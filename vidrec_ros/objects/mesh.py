@@ -23,6 +23,10 @@ class Mesh:
     def size(self) -> Array:
         return np.ptp(self.bounds, axis=0)
 
+    def outermost(self, directions: Array) -> Array:
+        """The vertices that reach furthest along these (N, 3) directions, each once."""
+        return self.vertices[np.unique((directions @ self.vertices.T).argmax(1))]
+
     @property
     def volume(self) -> float:
         return float(np.linalg.det(self.vertices[self.faces] - self.vertices.mean(0, dtype=float)).sum() / 6)

@@ -9,9 +9,9 @@ import numpy as np
 from vidrec_ros.frame import Frame
 from vidrec_ros.geometry import rigid, rotation_between
 from vidrec_ros.recognition.detection.alternatives import best_of, distinct, starts_of
-from vidrec_ros.recognition.detection.fitting import PROVEN, fitted_afresh, looked_at
+from vidrec_ros.recognition.detection.fitting import fitted_afresh, looked_at
 from vidrec_ros.recognition.detection.matching import Look, match
-from vidrec_ros.recognition.detection.turns import VOUCHING
+from vidrec_ros.recognition.detection.turns import print_vouches
 from vidrec_ros.recognition.gallery import Gallery
 from vidrec_ros.recognition.hypothesis import FUTILE, PoseHypothesis
 from vidrec_ros.virtual_camera import VirtualCamera
@@ -23,8 +23,7 @@ FITTED, FINALISTS = 5, 3
 def at_any_roll(gallery: Gallery, frame: Frame, virtual: VirtualCamera, upright: PoseHypothesis) -> PoseHypothesis:
     """The best fit to an upright crop, or a better one that the rolled crops suggest."""
     label = upright.label
-    is_vouched_for = upright.texture >= min(PROVEN, VOUCHING * gallery.typical_texture[label])
-    if len(gallery.classes[label].taught_ups) == 1 or is_vouched_for or upright.presence < FUTILE:
+    if len(gallery.classes[label].taught_ups) == 1 or print_vouches(gallery, upright) or upright.presence < FUTILE:
         return upright
     matches = [match(gallery, frame, virtual.moved(np.zeros(2), 1, roll), [label]) for roll in ROLLS]
     scored = [(found.placements[0].score * one.promise, one) for found in matches for one in starts_of(gallery, found)]

@@ -50,10 +50,14 @@ def unjudged_turns(gallery: Gallery, winner: PoseHypothesis) -> list[Rival]:
 
     So a turn onto a sparsely taught side loses every contest. It stays an alternative until the print vouches.
     """
-    if winner.texture >= min(PROVEN, VOUCHING * gallery.typical_texture[winner.label]):
+    if print_vouches(gallery, winner):
         return []
     turned = _turned(gallery, winner, gallery.shape_symmetries(winner.label))
     return [one.entry for one in turned if _view_gap(one) > _view_gap(winner) + UNFAIR]
+
+
+def print_vouches(gallery: Gallery, hypothesis: PoseHypothesis) -> bool:
+    return bool(hypothesis.texture >= min(PROVEN, VOUCHING * gallery.typical_texture[hypothesis.label]))
 
 
 def _view_gap(hypothesis: PoseHypothesis) -> float:

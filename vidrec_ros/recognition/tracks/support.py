@@ -54,4 +54,4 @@ class Support:
         if taught.mesh is None:  # format 1 kept only its views
             return np.vstack([view.rim for view in taught.views]).clip(*np.outer((-0.5, 0.5), taught.size or 0))
         directions = np.vstack([sphere_points(DIRECTIONS), list(product((-1, 0, 1), repeat=3))]).astype(np.float32)
-        return taught.mesh.vertices[np.unique((directions @ taught.mesh.vertices.T).argmax(1))]
+        return taught.mesh.outermost(directions)

@@ -191,7 +191,7 @@ def _reach_gaps(old: Mesh, new: Mesh, placements: list[Placement]) -> Array:
     """For each placement, the mean difference in how far the two shapes reach in all directions."""
     directions = sphere_points(60)
     reach = (old.vertices @ directions.T).max(0)
-    corners = new.vertices[np.unique((new.vertices @ sphere_points(200).T).argmax(0))]
+    corners = new.outermost(sphere_points(200))
     return np.array([np.abs((one.of(corners) @ directions.T).max(0) - reach).mean() for one in placements])
 
 
