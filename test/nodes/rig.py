@@ -135,13 +135,16 @@ class Rig:
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         return self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters).result
 
-    def send(self, kind, action, feedback=None, **goal):
-        """The handle of an accepted goal. Its feedback is appended to the list `feedback`."""
+    def action_client(self, kind, action):
         if action not in self._clients:
             self._clients[action] = ActionClient(self.node, kind, action)
         self.until(self._clients[action].server_is_ready)
+        return self._clients[action]
+
+    def send(self, kind, action, feedback=None, **goal):
+        """The handle of an accepted goal. Its feedback is appended to the list `feedback`."""
         gather = None if feedback is None else lambda message: feedback.append(message.feedback)
-        return self.result(self._clients[action].send_goal_async(kind.Goal(**goal), gather))
+        return self.result(self.action_client(kind, action).send_goal_async(kind.Goal(**goal), gather))
 
     def act(self, kind, action, meanwhile=lambda: None, **goal):
         """Send a goal, and wait for its result."""

@@ -35,8 +35,9 @@ class SearchProcess:
         return self._courier.submit(self._search, packed)
 
     def close(self) -> None:
+        """Returns once the process has ended."""
         self._courier.submit(self._stop)
-        self._courier.shutdown(wait=False)
+        self._courier.shutdown()
 
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of DDS's threads
