@@ -78,6 +78,13 @@ def mallet():
     return Shape.centred("mallet", head, shaft, grip)
 
 
+def radio():
+    """With a thin aerial at one corner."""
+    body = painted(prism(SQUARE * (0.06, 0.04), Z, 0, 0.05), (30, 30, 200))
+    aerial = painted(prism(polygon(8, 0.003) + np.array([0.05, 0.03]), Z, 0.05, 0.09), (175, 170, 165))
+    return Shape.centred("radio", body, aerial)
+
+
 class Sunny(Clip):
     """Its one convex object casts a shadow."""
 

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 import trimesh
 from teaching.true_masks import SPIRAL, circling, orbit_and_masks
-from things import Sunny, ball, bowl, brick, mallet
+from things import Sunny, ball, bowl, brick, mallet, radio
 
 from vidrec_ros.geometry import rigid, rotation_from_vector, transform, turn_between
 from vidrec_ros.synthetic import arc, can, carton, mug, place
 from vidrec_ros.teaching.masks.hiding import with_hidden_parts
 from vidrec_ros.teaching.masks.shadows import without_table
+from vidrec_ros.teaching.morphology import opened
 from vidrec_ros.teaching.poses.aim import with_true_aim
 from vidrec_ros.teaching.shape.hull import Grid, widened
 from vidrec_ros.teaching.shape.resting import resting_poses
@@ -74,12 +75,19 @@ def test_a_shadow_that_is_in_every_mask_is_taken_out():
     assert shape_of(replace(masks, silhouettes=cleared))[1].mesh.size == pytest.approx(bowl().size, abs=0.003)
 
 
-@pytest.mark.parametrize("degrees", [0.0, 0.5, -0.7])
-def test_a_camera_that_points_a_little_to_one_side_is_corrected(degrees):
-    error = rigid(rotation_from_vector([0, math.radians(degrees), 0]))
+@pytest.mark.parametrize("degrees", [(0, 0, 0), (0, 0.5, 0), (0, -0.7, 0), (0.4, 0.2, -0.4)])
+def test_a_camera_that_points_a_little_aside_is_corrected(degrees):
+    error = rigid(rotation_from_vector(np.radians(degrees)))
     circled, masks = with_true_aim(*orbit_and_masks(circling(mallet()), error))
     assert math.degrees(turn_between(error @ circled.calibration.hand_eye, np.eye(4))) < 0.1
     assert shape_of(masks)[1].mesh.size == pytest.approx(mallet().size, abs=0.003)
+
+
+def test_an_aerial_keeps_the_tip_that_some_masks_lack():
+    _, masks = orbit_and_masks(circling(radio()))
+    _, shorter = orbit_and_masks(circling(radio()), only=lambda frame, truths: opened(truths[0].mask, 5))
+    silhouettes = [(masks if number % 5 else shorter).silhouettes[number] for number in range(26)]
+    assert shape_of(replace(masks, silhouettes=silhouettes))[1].mesh.size == pytest.approx(radio().size, abs=0.003)
 
 
 def test_a_brick_rests_on_its_six_faces_and_best_on_the_largest():

@@ -22,9 +22,9 @@ from vidrec_ros.teaching.meshes.source import MeshFile
 from vidrec_ros.teaching.object_file import ObjectFile
 from vidrec_ros.teaching.poses.alignment import align
 from vidrec_ros.teaching.poses.doubt import PoseDoubt
+from vidrec_ros.teaching.poses.tangents import Cones, tangent_gaps, usable_pairs
 from vidrec_ros.teaching.scan import TOO_LOW, Scan
 from vidrec_ros.teaching.shape.solid import shape_of
-from vidrec_ros.teaching.sides.tangents import Cones, tangent_gaps, usable_pairs
 from vidrec_ros.teaching.verdict import MayLackPart
 from vidrec_ros.teaching.work import Work
 

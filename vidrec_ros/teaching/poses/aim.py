@@ -1,47 +1,90 @@
 """Correct the camera's aim by the silhouettes.
 
-Trajectories hardly show a camera that points a little to one side, yet an orbit then shaves that much off the hull all
-round. Each mask sticks out beyond the hull, and always on the same side.
+Trajectories hardly show a camera that points a tenth of a degree aside, yet that puts every outline a millimetre out of
+place. The planes that touch the object in two views then fail to meet.
 """
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
+from scipy.optimize import least_squares
 
-from vidrec_ros.geometry import Pose, rigid, rotation_from_vector, unit
+from vidrec_ros.geometry import Array, Pose, rigid, rotation_from_vector
 from vidrec_ros.teaching.crops import Silhouette, places_of
 from vidrec_ros.teaching.masks.outcome import Masks
-from vidrec_ros.teaching.morphology import grown
+from vidrec_ros.teaching.morphology import grown, main_region
 from vidrec_ros.teaching.poses.from_tf import Orbit
-from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
+from vidrec_ros.teaching.poses.tangents import Cones, tangent_gaps, usable_pairs
+from vidrec_ros.teaching.shape.hull import widened
+from vidrec_ros.teaching.shape.table import find_table
 
-ROUNDS, VOXELS = 4, 48**3
-REACH = 12  # pixels
-CLEAR = 0.7  # the share of the views that must agree on the side
+USUAL = math.radians(0.3)  # error of aim
+MIN_VIEWS, MIN_TANGENTS = 6, 30
+INDEPENDENT = 4  # tangents of each view. The others repeat their errors.
+ROUNDS = 3  # the loss narrows as the fit improves
+NEAR_HIDDEN = 3  # pixels
 
 
 def with_true_aim(orbit: Orbit, masks: Masks) -> tuple[Orbit, Masks]:
-    grid, correction = Grid.over(widened(masks.bounds, 0.08), VOXELS), np.eye(4)
-    silhouettes = masks.silhouettes
+    correction = _aim_error(masks)
+    orbit = orbit.corrected(correction)
+    silhouettes = [one.seen_from(one.crop.keyframe.fixed_from_camera @ correction) for one in masks.silhouettes]
+    table = None if masks.table is None else find_table(orbit.keyframes, masks.bounds)  # it moves with the aim
+    table = masks.table if table is None else table
+    return orbit, replace(masks, silhouettes=silhouettes, bounds=widened(masks.bounds, 0.02), table=table)
+
+
+def _aim_error(masks: Masks) -> Pose:
+    """published_from_true camera."""
+    silhouettes = [one for one in masks.silhouettes if _clear_part(one).any()]
+    if len(silhouettes) < MIN_VIEWS:
+        return np.eye(4)
+    cameras = np.array([one.crop.keyframe.fixed_from_camera for one in silhouettes])
+    eyes = cameras[:, :3, 3] - masks.bounds.mean(0)
+
+    def cones(rays: Array, turn: Array) -> Cones:
+        rotations = cameras[:, :3, :3] @ rotation_from_vector(USUAL * turn)
+        return Cones(eyes, rays @ rotations.swapaxes(1, 2))
+
+    def gaps(rays: Array, turn: Array) -> Array:
+        turned = cones(rays, turn)
+        return tangent_gaps(turned, turned)
+
+    whole = _corner_rays(silhouettes, [main_region(one.mask) for one in silhouettes])
+    clear = _corner_rays(silhouettes, list(map(_clear_part, silhouettes)))
+    turn = np.zeros(3)
+    radius = float(np.linalg.norm(np.ptp(masks.bounds, axis=0))) / 2
+    pairs = np.triu(usable_pairs(cones(whole, turn), cones(whole, turn), radius), 1)
+    # Where something hides the object, its outline is not its own.
+    usable = pairs[..., None] & np.isclose(gaps(whole, turn), gaps(clear, turn))
+    if usable.sum() < MIN_TANGENTS:
+        return np.eye(4)
+    weight = INDEPENDENT * len(silhouettes) / usable.sum()
+
+    def residuals(turn: Array, typical: float) -> Array:
+        """Their squares sum to Cauchy's loss of each gap, and a prior on the turn."""
+        misses = gaps(whole, turn)[usable] / typical
+        return np.append(np.sign(misses) * np.sqrt(weight * np.log1p(misses**2)), turn)
+
     for _ in range(ROUNDS):
-        if (hull := carve(silhouettes, grid, dissent=1)) is None or (turn := _aim_error(hull, silhouettes)) is None:
-            break
-        correction = correction @ turn
-        silhouettes = [one.seen_from(one.crop.keyframe.fixed_from_camera @ turn) for one in silhouettes]
-    return orbit.corrected(correction), replace(masks, silhouettes=silhouettes, bounds=widened(masks.bounds, 0.02))
+        typical = 1.5 * float(np.median(np.abs(gaps(whole, turn)[usable]))) + 1e-9
+        turn = least_squares(residuals, turn, max_nfev=8, args=(typical,)).x
+    return rigid(rotation_from_vector(USUAL * turn))
 
 
-def _aim_error(hull: Hull, silhouettes: list[Silhouette]) -> Pose | None:
-    """published_from_true camera. Only sideways: above and below, a hull differs from its masks in any case."""
-    angles, axes = [], []
-    for one in silhouettes:
-        outline = hull.outline(one.crop, len(one.mask)) & ~one.hidden
-        near = one.mask & grown(outline, REACH)  # the hull may have lost a thin part altogether
-        if near.any():
-            angles.append((places_of(outline)[:, 0].mean() - places_of(near)[:, 0].mean()) * one.crop.virtual.spread)
-            axes.append(one.crop.virtual.rotation[:, 1])
-    if not angles or np.mean(np.sign(angles) == np.sign(angle := np.median(angles))) < CLEAR:
-        return None
-    return rigid(rotation_from_vector(angle * unit(np.mean(axes, 0))))
+def _clear_part(silhouette: Silhouette) -> Array:
+    hidden = np.pad(silhouette.hidden[1:-1, 1:-1], 1, constant_values=True)
+    return main_region(silhouette.mask) & ~grown(hidden, NEAR_HIDDEN)
+
+
+def _corner_rays(silhouettes: Sequence[Silhouette], masks: Sequence[Array]) -> Array:
+    """(V, K, 3): through the corners of each mask's convex outline, in the optical frame."""
+    corners = [cv2.convexHull(places_of(mask).astype(np.float32))[:, 0] for mask in masks]
+    rays = [one.crop.virtual.rays(places) for one, places in zip(silhouettes, corners, strict=True)]
+    most = max(map(len, rays))
+    return np.array([np.resize(one, (most, 3)) for one in rays])

@@ -16,7 +16,7 @@ from vidrec_ros.teaching.morphology import grown, resized
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
 from vidrec_ros.teaching.shape.painting import paint
 from vidrec_ros.teaching.shape.symmetries import detect_symmetry
-from vidrec_ros.teaching.shape.thin_parts import with_thin_parts
+from vidrec_ros.teaching.shape.thin_parts import with_thin_parts, with_tips
 from vidrec_ros.teaching.shape.trimming import trim
 
 VOXELS = 70**3
@@ -52,7 +52,8 @@ def shape_of(masks: Masks) -> tuple[Hull, Shape] | None:
     """In the fixed frame. None if the masks have nothing in common."""
     if (rough := hull_of(masks, Grid.over(widened(masks.bounds, 0.06), VOXELS))) is None:
         return None
-    hull, doubts = trim(rough, masks.silhouettes, masks.table)
+    trimmed, doubts = trim(rough, masks.silhouettes, masks.table)
+    hull = with_tips(trimmed, rough, masks.silhouettes)
     open_extents = doubts[np.linalg.norm(doubts, axis=1) > OPEN * hull.diameter]
     painted = paint(hull, masks.silhouettes)
     symmetry = Symmetry() if len(open_extents) else detect_symmetry(painted, hull.grid.step)

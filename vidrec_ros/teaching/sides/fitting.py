@@ -26,9 +26,9 @@ from vidrec_ros.objects.mesh import Mesh
 from vidrec_ros.objects.views import VIEW_SIZE, View
 from vidrec_ros.teaching.crops import Silhouette
 from vidrec_ros.teaching.morphology import grown
+from vidrec_ros.teaching.poses.tangents import Cones, tangent_gaps, usable_pairs
 from vidrec_ros.teaching.scan import Scan
 from vidrec_ros.teaching.sides.prints import Print, but_for_light
-from vidrec_ros.teaching.sides.tangents import Cones, tangent_gaps, usable_pairs
 
 UPS, HEADINGS = 150, 24  # of the turns that are screened: about 15° apart
 STARTS, APART = 24, math.radians(25)  # by each of two measures
