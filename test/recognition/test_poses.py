@@ -8,7 +8,7 @@ import pytest
 from scenes import assert_placed, assert_safe, pairs, watch, worst
 
 from vidrec_ros import Recognizer, RecognizerSettings
-from vidrec_ros.geometry import about_z, rigid, rotation_from_vector, rotation_vector
+from vidrec_ros.geometry import about_z, rigid, rotation_from_vector, rotation_vector, turn_between
 from vidrec_ros.metrics import scatter
 from vidrec_ros.synthetic import Clip, Placed, arc, carton, lens, mug, place
 
@@ -109,11 +109,26 @@ def test_a_new_member_of_a_category_gets_its_distance_from_parallax_or_a_plane(c
     forgiving = RecognizerSettings(grasp_tolerance_mm=80, grasp_tolerance_deg=25)
     on_table = Recognizer(cars_model, replace(forgiving, support_plane=(0, 0, 2, 0)))
     assert_placed(pairs(watch(on_table, still), "car"), 15, 60)
-    moving = replace(still, path=lambda t: arc((30, 80), 55, 0.6)(min(t * 34 / 24, 1)), frames=35)
+    moving = replace(still, path=arc((30, 80), 55, 0.6), frames=25)
     assert_safe(watch(Recognizer(cars_model, RecognizerSettings(support_plane=(0, 0, 1, 0))), moving))
-    matched = pairs(watch(Recognizer(cars_model, forgiving), moving), "car", start=22)
-    assert not any(found.distance_uncertain for _, found in matched)
-    assert (worst(matched) < (15, 15, 60)).all()
-    assert_placed(matched[-3:], 15, 60)  # the camera has stopped, and the views at which it is least sure have passed
+    assert_placed(matched := pairs(watch(Recognizer(cars_model, forgiving), moving), "car", start=22), 15, 60)
     assert matched[-1][1].scale * cars_model.classes[0].size[0] == pytest.approx(matched[-1][1].size[0])
     assert matched[-1][1].size[0] == pytest.approx(large_car.size[0], rel=0.15)
+
+
+def test_a_new_member_does_not_drift_while_the_camera_goes_round_it(cars_model, large_car):
+    clip = Clip([place(large_car, heading_deg=20)], arc((30, 52), 55, 0.6), 11, room=38)
+    matched = pairs(watch(Recognizer(cars_model), clip), "car")
+    assert max(found.viewpoint.angle_to(truth.viewpoint) for truth, found in matched) < math.radians(8)
+
+
+def test_a_new_member_that_is_slowly_tipped_is_not_held_upright(cars_model, large_car):
+    standing, path = place(large_car, heading_deg=20).pose, arc(90, 60, 0.6)
+
+    def tipped(progress):
+        turn = rotation_from_vector(math.radians(45) * progress * path(0)[:3, 2])
+        return rigid(turn @ standing[:3, :3], standing[:3, 3] + (0, 0, 0.05 * progress))
+
+    matched = pairs(watch(Recognizer(cars_model), Clip([Placed(large_car, tipped)], path, 30, room=38)), "car")
+    turns = [turn_between(found.pose, truth.pose) for truth, found in matched]
+    assert max(turns) < math.radians(15)

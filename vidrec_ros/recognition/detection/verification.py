@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
+from vidrec_ros.geometry import UP
 from vidrec_ros.recognition.detection.alternatives import CLEAR_LEAD, best_of, starts_of
-from vidrec_ros.recognition.detection.fitting import weighed_as
+from vidrec_ros.recognition.detection.fitting import STANDING, tilt_of, weighed_as
 from vidrec_ros.recognition.detection.matching import Look, Match, in_place, likely, match, match_look
 from vidrec_ros.recognition.detection.rolls import at_any_roll
 from vidrec_ros.recognition.detection.silhouettes import framed
@@ -24,6 +26,7 @@ HOPELESS = (0.42, 0.5, 0.52)  # appearance below which each look gives up
 UNMISTAKABLE = 0.9  # appearance above which no other class is compared
 ALIKE = 0.8  # the share of the best class's appearance, from which another is fitted too
 SETTLED, NEAR = 0.1, 0.2  # a move of the crop that is not worth another look; the same where refinement follows
+LEANING = math.radians(25)  # a tilt that no drift reaches
 TAUGHT_MEMBER = 0.75  # the share of the typical texture, above which a category's member is one that was taught
 
 
@@ -97,10 +100,20 @@ def _within_class(
 
 def look_again(gallery: Gallery, frame: Frame, old: PoseHypothesis) -> PoseHypothesis:
     """Find it afresh, near where it is expected. The old pose competes with the new ones."""
-    found = match(gallery, frame, old.virtual, [old.label], turn=gallery.is_solid(old.label))
+    found = _match_near(gallery, frame, old)
     if old.fit is None:
         return _by_appearance(gallery, frame, found, None, old)
     return verify(gallery, frame, found, expected=replace(old, promise=1.0))
+
+
+def _match_near(gallery: Gallery, frame: Frame, old: PoseHypothesis) -> Match:
+    """A new member that seems to lean is also tried upright. Its roll may only make up for a viewpoint that lags."""
+    is_solid = gallery.is_solid(old.label)
+    found = match(gallery, frame, old.virtual, [old.label], turn=is_solid)
+    if old.fit or not is_solid or frame.up is None or not STANDING < tilt_of(frame, old.pose, UP) < LEANING:
+        return found
+    upright = match(gallery, frame, VirtualCamera.toward(old.virtual.ray, old.virtual.spread, frame.up), [old.label])
+    return max(found, upright, key=lambda one: one.appearance)
 
 
 def reconsider(gallery: Gallery, frame: Frame, doubtful: PoseHypothesis) -> PoseHypothesis:

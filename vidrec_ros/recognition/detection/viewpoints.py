@@ -34,7 +34,7 @@ def choose(
     """The view at the best peak of the support and those at its alternatives, and the lead of the first.
 
     An object seldom jumps to a viewpoint that only looks like its own. So the lead that it had in earlier frames wears
-    off slowly, and after a jump the new one is slow to grow.
+    off slowly, and after a jump the new one is slow to become clear.
     """
     first, *others = views = peaks(templates, support, 0.4, symmetry)
     lead = float(support[first] - max(support[others], default=0.4))
@@ -44,7 +44,8 @@ def choose(
         turn = templates.views[same].pose
         others = [view for view in views if symmetry.turn_apart(templates.views[view].pose, turn) > APART]
         margin = float(support[same] - max(support[others], default=0.4))
-        lead = old.lead + (WEAR * margin if margin < 0 else np.clip(margin - old.lead, 0, GROWTH))
+        growth = GROWTH if old.lead < CLEAR else math.inf
+        lead = old.lead + (WEAR * margin if margin < 0 else np.clip(margin - old.lead, 0, growth))
         if lead < 0 or support[same] < 0.4:
             return [first, *[same] * (first != same)], 0.0
         first = same
