@@ -27,7 +27,7 @@ FIRST, LATER = 4, 2
 MAX_TRIES = 40
 NEAR_MISS = -1.0  # log odds of presence
 GLANCE = 0.5  # what a miss counts for, if it needed no fit
-SAME_PLACE = 0.8  # overlap of boxes
+SAME_PLACE, SAME_SQUARE = 0.8, 0.95  # overlaps of boxes
 WARM = 0.15  # the heat without which no neighbour is looked for
 FAINT = 0.3  # the appearance that an object keeps at any roll
 ROLLS = np.radians([90, 180, 270])
@@ -74,8 +74,10 @@ class Spot:
         """Strong, somewhat like its class, and not tried before."""
         return self.proposal.score > STRONG and self.appearance > HOPELESS[0] and self.upright < 1.5
 
-    def covers(self, other: Proposal) -> bool:
-        return other.labels[0] in self.proposal.labels and other.box.iou(self.proposal.box) > 0.5
+    def settles(self, other: Proposal) -> bool:
+        """Whether a look there would only repeat this one."""
+        overlap = other.box.iou(self.proposal.box)
+        return other.labels[0] in self.proposal.labels and overlap > (0.5 if self.done else SAME_SQUARE)
 
     def virtual(self, frame: Frame) -> VirtualCamera:
         """With a margin, since a hidden part has no heat."""
@@ -149,7 +151,7 @@ class Search:
         def untried() -> list[Spot]:
             """What is found explains its heat, so that what is left shows a neighbour."""
             proposals = propose(self._gallery, heat, frame, found.taken(), PROPOSALS)
-            new = (one for one in proposals if not any(old.done and old.covers(one) for old in tried))
+            new = (one for one in proposals if not any(old.settles(one) for old in tried))
             return sorted(map(self._spot, new), key=promise, reverse=True)
 
         spots = untried()

@@ -82,7 +82,7 @@ class Surface:
             shown = shown._replace(cells=shown.cells * ~depth.hidden)
         texture, region = measured = [modality.measure(image, shown, wide) for modality in self._modalities]
         visible = frame.bounds.contains(frame.lens.project(seen))
-        offsets = np.concatenate([one.offsets for one in measured])
+        offsets = np.concatenate([texture.offsets, region.offsets - self._sliding(pose)])
         weights = np.concatenate([one.weights for one in measured]) * visible
 
         rows = Rows(self._jacobian(pose, seen), offsets, weights)
@@ -100,6 +100,11 @@ class Surface:
             shown=shown,
             ranging=depth and depth.ranging,
         )
+
+    def _sliding(self, pose: Pose) -> Array:
+        """From beside the view, other points form the outline. Taken for the same, they would make it seem nearer."""
+        aside = Viewpoint.from_pose(pose).direction - self._view.viewpoint.direction
+        return self._region.sliding(self._view.pose[:2, :3] @ aside) * self._is_metric
 
     def _solved(self, rows: Rows, pose: Pose, wide: bool, up: Upright | None) -> tuple[Array, Array]:
         """The change that most rows agree on, and its information."""

@@ -17,6 +17,7 @@ ABREAST = 2  # pixels between a line and the two beside it, with which its noise
 SAMPLING = 3  # pixels for each that is counted in the histograms
 UNSEEN = 0.05  # the count of a colour that never came up
 WITHIN = 4  # pixels inside the outline, where it is judged whether a line is hidden
+ROUNDNESS = 1.5  # the radius of the surface at an outline, as a share of the largest circle's within it
 _STEPS = np.arange(-REACH, REACH, dtype=np.float32) + 0.5
 _EDGES = _STEPS[:-1] + 0.5
 _CHANNELS = np.ones(3, np.float32)
@@ -42,6 +43,7 @@ class RegionModality:
         on_object = read_at(soft, self._lines) > 0.5
         inward, outward = np.cumprod(on_object[:, REACH - 2 :: -1], 1), np.cumprod(~on_object[:, REACH + 1 :], 1)
         self._clear = np.hstack([inward[:, ::-1], np.ones((len(rim), 2)), outward]).astype(np.float32)
+        self._roundness = ROUNDNESS * float(cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3).max())
         # The mask is only as good as the carved shape. The view's own image says where the edge really is.
         own, _, sureness = self._find(image, np.ones(len(inside)))
         self._own = np.where(sureness > 0.3, own, 0)
@@ -55,6 +57,10 @@ class RegionModality:
         support = sureness * trust
         weights = support if wide else np.sqrt(precision * sureness) * trust
         return Measurement(offsets - self._own, weights, support)
+
+    def sliding(self, turn: Array) -> Array:
+        """The pixels by which a rounded body's outline moves out, once it is seen from these (2,) radians aside."""
+        return self._roundness * (self.directions @ turn) ** 2 / 2
 
     def agreement(self, support: Array, misses: Array, visible: Array) -> float:
         """The share of the outline that is where it should be."""
