@@ -84,3 +84,17 @@ def test_a_rough_fit_that_leans_may_be_the_shape_turned_over(plain_mug_model, pl
         objections.append(misfits.objection(one, frame))
     assert ["turned over" in objection for objection in objections] == [False, True, True]
     assert not misfits.objection(replace(exact, standing=True), frame)
+
+
+@pytest.mark.parametrize(("outline", "texture", "doubted"), [(0.85, 0.6, True), (1, 0.6, False), (0.85, 0.8, False)])
+def test_a_reversible_shape_needs_its_outline_or_its_print_to_say_which_way_up_it_is(model, outline, texture, doubted):
+    gallery = Gallery.from_model(model, Network.from_model(model))
+    frame, _ = Clip([place(can())], arc(30, 65), room=9).render(0)
+    [found] = Search(gallery, alone=True).run(Request(frame)).found
+    outline *= gallery.typical_outline(found.label)
+    texture *= gallery.typical_texture[found.label]
+    found = replace(found, fit=replace(found.fit, outline=outline, texture=texture))
+    misfits = Misfits(gallery, window=10)
+    misfits.add(found)
+    misfits.look_closely(found, frame)
+    assert ("turned over" in misfits.objection(found, frame)) == doubted

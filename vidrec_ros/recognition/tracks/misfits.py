@@ -16,6 +16,7 @@ from vidrec_ros.recognition.refinement.optimiser import surface_of
 from vidrec_ros.recognition.refinement.recolouring import recoloured_share
 
 PRINTED, MISFIT = 0.6, 0.5  # the typical texture of a class with a print; the share of it that must be there
+FAINT = 0.7  # the same share, where the outline is rough too
 RECOLOURED = 0.005  # of the object
 LOOKS = 3  # for which a misfit is remembered, since it may turn out of sight
 ROUGH = 0.9  # of the typical outline
@@ -53,12 +54,16 @@ class Misfits:
         if hypothesis.fit is None:
             return ""
         typical = self._gallery.typical_texture[hypothesis.label]
-        if typical >= PRINTED and fmean(self._textures) <= MISFIT * typical:
+        print_share = fmean(self._textures) / typical if typical >= PRINTED else 1.0
+        if print_share <= MISFIT:
             return "its print does not fit this pose; it may be turned over, blurred, or another object"
         if any(look.recoloured > RECOLOURED for look in self._looks):
             return "a part of it has another colour than was taught; it may be another object"
+        if not (any(look.is_rough for look in self._looks) and self._gallery.is_reversible(hypothesis.label)):
+            return ""
         # Its underside was never taught. On that, a shape that is nearly the same both ways up only seems to lean.
-        leans = not hypothesis.standing and tilt_of(frame, hypothesis.pose, hypothesis.side) < LEANING
-        if leans and any(look.is_rough for look in self._looks) and self._gallery.is_reversible(hypothesis.label):
+        if not hypothesis.standing and tilt_of(frame, hypothesis.pose, hypothesis.side) < LEANING:
             return "it seems to lean, and has much the same shape upside down; it may be turned over"
+        if print_share < FAINT:
+            return "its outline and print fit only roughly, and its shape is reversible; it may be turned over"
         return ""
