@@ -85,6 +85,13 @@ def radio():
     return Shape.centred("radio", body, aerial)
 
 
+def signpost():
+    """A post that holds up a green and a yellow arm."""
+    post = painted(prism(SQUARE * 0.015, Z, 0, 0.05), (30, 30, 200))
+    left, right = (prism(SQUARE * (0.04, 0.02) + (x, 0), Z, 0.05, 0.07) for x in (-0.04, 0.04))
+    return Shape.centred("signpost", post, painted(left, (40, 160, 30)), painted(right, (30, 210, 230)))
+
+
 class Sunny(Clip):
     """Its one convex object casts a shadow."""
 

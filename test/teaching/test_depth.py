@@ -130,8 +130,8 @@ def test_a_part_in_the_tables_colour_shows_that_the_object_goes_on():
     grey = [replace(frame, image=np.full_like(frame.image, 128)) for frame, _ in whole]
     masks = with_frames(masks, lambda one: grey[one.crop.keyframe.frame.index])
     hull, without = rough_hull(masks), with_depths(masks, lambda frame: None)
-    assert attached_to(hull, [one.crop.keyframe for one in masks.silhouettes]) is not None
-    assert attached_to(hull, [one.crop.keyframe for one in without.silhouettes]) is None
+    assert attached_to(hull, [one.crop.keyframe for one in masks.silhouettes], masks.table) is not None
+    assert attached_to(hull, [one.crop.keyframe for one in without.silhouettes], masks.table) is None
 
 
 @cache
@@ -147,7 +147,7 @@ def test_a_neighbour_in_the_masks_is_taken_out_and_is_no_lost_part():
     circled, masks, (middle, _) = side_by_side()
     hull, shape = shape_of(without_neighbours(masks, replace(circled, centre=middle)))
     assert shape.mesh.size == pytest.approx(can().size, abs=0.003)
-    assert attached_to(hull, circled.keyframes) is None
+    assert attached_to(hull, circled.keyframes, masks.table) is None
 
 
 def test_a_box_says_which_of_two_neighbours_is_meant():

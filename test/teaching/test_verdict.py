@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from teaching.true_masks import circling, orbit_and_masks
-from things import brick, mallet
+from things import brick, mallet, signpost
 
 from vidrec_ros import VidrecError
-from vidrec_ros.geometry import Box, about_z
+from vidrec_ros.geometry import Box, about_z, transform
 from vidrec_ros.synthetic import Placed, mug, orbit, place
 from vidrec_ros.synthetic.solids import Shape
 from vidrec_ros.teaching.masks.attached import attached_to
+from vidrec_ros.teaching.masks.growing import Candidate
+from vidrec_ros.teaching.masks.relations import are_aloft_together, touch
 from vidrec_ros.teaching.shape.hull import Grid
 from vidrec_ros.teaching.shape.solid import hull_of, shape_of
 from vidrec_ros.teaching.verdict import doubts_about
@@ -75,6 +77,26 @@ def test_a_piece_that_the_rest_is_attached_to_is_doubtful_whatever_the_segmenter
     assert "ends in the middle of something" in doubts(orbit_and_masks(whole)[0], masks)
 
 
+def test_a_piece_that_the_rest_holds_above_the_table_is_doubtful():
+    whole = circling(signpost())
+    circled, masks = orbit_and_masks(whole)
+    arm = replace(whole.objects[0], shape=replace(signpost(), solids=signpost().solids[1:2]))
+    aloft = replace(orbit_and_masks(replace(whole, objects=[arm]))[1], table=None)
+    assert "ends in the middle of something" in doubts(circled, aloft)
+    assert doubts(circled, replace(masks, table=None)) == ""
+
+
+def test_pieces_that_touch_high_above_the_table_are_one_candidate():
+    clip = circling(signpost())
+    keyframes, [placed] = orbit_and_masks(clip)[0].keyframes, clip.objects
+    corners = (transform(placed.pose, solid.hull.corners) for solid in placed.shape.solids)
+    rng = np.random.default_rng(0)
+    post, left, right = (Candidate([], rng.uniform(one.min(0), one.max(0), (4000, 3)), 1.0) for one in corners)
+    assert are_aloft_together(left, right, keyframes)
+    assert touch(post, left)
+    assert not are_aloft_together(post, left, keyframes)
+
+
 def test_a_neighbour_that_does_not_touch_is_no_lost_part():
     alone = circling(mug())
     beside = replace(alone, objects=[*alone.objects, place(brick(), 0, 0.13)])
@@ -84,4 +106,4 @@ def test_a_neighbour_that_does_not_touch_is_no_lost_part():
 @pytest.mark.parametrize("room", [2, 7, 9])
 def test_marks_on_the_table_are_no_lost_part(room):
     circled, masks = orbit_and_masks(replace(circling(mug()), room=room, size=(320, 240)))
-    assert attached_to(hull_of(masks, Grid.over(masks.bounds, 40**3)), circled.keyframes) is None
+    assert attached_to(hull_of(masks, Grid.over(masks.bounds, 40**3)), circled.keyframes, masks.table) is None

@@ -87,7 +87,7 @@ def _ends_early(hull: Hull, masks: Masks, orbit: Orbit) -> Iterator[str]:
 def _goes_on(hull: Hull, masks: Masks, orbit: Orbit) -> bool:
     if masks.spill > MAX_SPILL or masks.run_off or hull.cut_off:
         return True
-    return not orbit.boxes and attached_to(hull, orbit.keyframes) is not None  # a box says where it ends
+    return not orbit.boxes and attached_to(hull, orbit.keyframes, masks.table) is not None  # a box says where it ends
 
 
 def unknown_extents(shape: Shape) -> Iterator[str]:

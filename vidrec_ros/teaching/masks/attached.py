@@ -25,6 +25,7 @@ from vidrec_ros.teaching.masks.shadows import may_be_shadow
 from vidrec_ros.teaching.morphology import grown, opened, resized
 from vidrec_ros.teaching.poses.paths import spread_out
 from vidrec_ros.teaching.shape.hull import Grid, Hull, carve, widened
+from vidrec_ros.teaching.shape.table import table_far_below
 from vidrec_ros.virtual_camera import cell_centres
 
 VIEWS, DISSENT = 16, 3
@@ -39,35 +40,40 @@ RAISED = 0.06  # of the diameter. Carving leaves a low mound on whatever stains 
 TOUCHING, BEYOND = 0.08, 0.15  # of the diameter: where a part must begin, and how far it must reach
 
 
-def attached_to(hull: Hull, keyframes: Sequence[Keyframe]) -> Candidate | None:
-    """The part that goes on beyond it, with the silhouettes of the whole. None if it ends where it should."""
+def attached_to(hull: Hull, keyframes: Sequence[Keyframe], table: float | None) -> Candidate | None:
+    """The part that goes on beyond it, with the silhouettes of the whole. None if it ends where it should.
+
+    If it stands on no `table`, and there is one further down, then whatever holds it up may be the rest of it.
+    """
+    below = table_far_below(keyframes, hull.bounds) if table is None else None
+    base = hull.bounds[0, 2] if below is None else below
     directions = unit(np.array([keyframe.eye for keyframe in keyframes]) - hull.bounds.mean(0))
     crops = [keyframes[n].crop_around(hull.sparse, WIDEN) for n in spread_out(directions, VIEWS, 0)]
     outlines = [hull.outline(crop, SIZE) for crop in crops]
-    floor = Plan(np.append(hull.bounds.mean(0)[:2], hull.bounds[0, 2]), NEAR * hull.diameter, PLAN)
+    floor = Plan(np.append(hull.bounds.mean(0)[:2], base), NEAR * hull.diameter, PLAN)
     picture = floor.picture([crop.keyframe for crop in crops])
     standing = [_standing(crop, outline, floor, picture) for crop, outline in zip(crops, outlines, strict=True)]
     silhouettes = list(map(_joined, standing, outlines))
     bounds = widened(hull.bounds, REACH)
-    bounds[0, 2] = hull.bounds[0, 2]  # what is beneath it carries it
+    bounds[0, 2] = base
     if (whole := carve(silhouettes, Grid.over(bounds, VOXELS), DISSENT)) is None:
         return None
     points = whole.sparse
     judged = np.sum([~one.crop.read(one.hidden, points) for one in silhouettes], 0)
     additions = (grown(one.mask, 2) & ~grown(outline, 2) for one, outline in zip(silhouettes, outlines, strict=True))
     beside = np.sum([crop.read(addition, points) for crop, addition in zip(crops, additions, strict=True)], 0)
-    is_raised = points[:, 2] > hull.bounds[0, 2] + RAISED * hull.diameter
+    is_raised = points[:, 2] > base + RAISED * hull.diameter
     part = points[is_raised & (beside > np.maximum(BESIDE * judged, DISSENT + 1))]
-    part = _but_for_neighbours(part, hull, whole, standing)
+    part = _but_for_neighbours(part, hull, whole, standing, base)
     distances = KDTree(hull.sparse).query(part)[0] / hull.diameter
     if not len(part) or distances.min() > TOUCHING or distances.max() < BEYOND:
         return None
     return Candidate(silhouettes, part, 1.0)
 
 
-def _but_for_neighbours(part: Array, hull: Hull, whole: Hull, standing: Sequence[Silhouette]) -> Array:
+def _but_for_neighbours(part: Array, hull: Hull, whole: Hull, standing: Sequence[Silhouette], base: float) -> Array:
     """Less the points that depth shows to stand apart from the hull."""
-    if not len(part) or len(bodies := bodies_in(whole, standing, hull.bounds[0, 2])) < 2:
+    if not len(part) or len(bodies := bodies_in(whole, standing, base)) < 2:
         return part
     own, *others = sorted(bodies, key=lambda body: np.count_nonzero(hull.at(body) > -hull.grid.step), reverse=True)
     return part[belongs_to(own, np.vstack(others), part)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from vidrec_ros.teaching.masks.ranging import distance_of
 from vidrec_ros.teaching.masks.relations import (
     BEYOND_DOUBT,
     PART,
+    are_aloft_together,
     belong_together,
     carries,
     flatness,
@@ -45,7 +47,15 @@ def find_candidates(keyframes: Sequence[Keyframe], centre: Array, segmenter: Seg
     survey.search(survey.views(zoom=1)[:2])
     if not any(one.diameter > survey.width / ZOOM / 2 and not one.is_slab for one in survey.nearest()):
         survey.search(survey.views(ZOOM, count=1))
-    return survey.nearest()
+    return _parts_joined(survey.nearest(), keyframes)
+
+
+def _parts_joined(candidates: list[Candidate], keyframes: Sequence[Keyframe]) -> list[Candidate]:
+    for first, second in combinations(candidates, 2):
+        if are_aloft_together(first, second, keyframes):
+            others = [one for one in candidates if one not in (first, second)]
+            return _parts_joined([first.joined(second), *others], keyframes)
+    return candidates
 
 
 class Survey:

@@ -46,7 +46,7 @@ SURE = 0.75  # the chance, by colour alone, above which a pixel is the object
 def outline_all_round(candidate: Candidate, orbit: Orbit, segmenter: Segmenter, work: Work) -> Masks:
     masks, hull = _in_rounds(candidate, orbit, segmenter, work)
     # If the candidate lacked a part, so did the prompts. Then start again, from the whole.
-    if not (masks.run_off or orbit.boxes) and (whole := _with_attached_part(hull, orbit, segmenter, work)):
+    if not (masks.run_off or orbit.boxes) and (whole := _with_attached_part(masks, hull, orbit, segmenter, work)):
         masks, hull = _in_rounds(whole, orbit, segmenter, work)
     if masks.run_off:
         masks, hull = _in_rounds(_all_that_masks_allow(masks, hull), orbit, segmenter, work)
@@ -59,9 +59,9 @@ def _all_that_masks_allow(masks: Masks, hull: Hull) -> Candidate:
     return Candidate(masks.silhouettes, larger.sparse.clip(min=(-np.inf, -np.inf, masks.bounds[0, 2])), 1.0)
 
 
-def _with_attached_part(hull: Hull, orbit: Orbit, segmenter: Segmenter, work: Work) -> Candidate | None:
+def _with_attached_part(masks: Masks, hull: Hull, orbit: Orbit, segmenter: Segmenter, work: Work) -> Candidate | None:
     """None if nothing is attached, or if that is another object."""
-    if (part := attached_to(hull, orbit.keyframes)) is None:
+    if (part := attached_to(hull, orbit.keyframes, masks.table)) is None:
         return None
     points = np.vstack([hull.sparse, part.points])
     by_clarity = sorted(part.silhouettes, key=lambda one: np.sum(one.mask & ~hull.outline(one.crop, len(one.mask))))

@@ -13,6 +13,7 @@ from vidrec_ros.teaching.crops import Keyframe, Silhouette, places_of
 from vidrec_ros.teaching.masks.growing import Candidate
 from vidrec_ros.teaching.masks.segmenter import Prompter
 from vidrec_ros.teaching.morphology import grown
+from vidrec_ros.teaching.shape.table import table_far_below
 from vidrec_ros.virtual_camera import cell_centres, sample
 
 PART = 0.8  # the share of a mask that another must cover
@@ -45,8 +46,8 @@ def carries(support: Candidate, other: Candidate) -> bool:
 
 
 def touch(first: Candidate, second: Candidate) -> bool:
-    gap = KDTree(first.points).query(second.points[::10])[0].min()
-    return bool(gap < TOUCHING * max(first.diameter, second.diameter))
+    reach = TOUCHING * max(first.diameter, second.diameter)
+    return bool(KDTree(first.points).query(second.points, distance_upper_bound=reach)[0].min() < reach)
 
 
 def belong_together(whole: Candidate, part: Candidate, views: Sequence[Prompter]) -> bool:
@@ -56,6 +57,11 @@ def belong_together(whole: Candidate, part: Candidate, views: Sequence[Prompter]
     if not whole.is_slab and any(share_within(one, [whole]) > PART for one in part.silhouettes):
         return True
     return are_one_thing(whole.points, part.points, views)
+
+
+def are_aloft_together(first: Candidate, second: Candidate, keyframes: Sequence[Keyframe]) -> bool:
+    """Whether they touch, and neither reaches the table. Then they are parts of something, as a wing and a tail are."""
+    return touch(first, second) and all(table_far_below(keyframes, one.bounds) is not None for one in (first, second))
 
 
 def are_one_thing(whole: Array, part: Array, views: Sequence[Prompter]) -> bool:

@@ -14,11 +14,24 @@ from vidrec_ros.virtual_camera import cell_centres, sample
 
 PAIRS, SIZE, HEIGHTS = 10, 96, 28
 CLEAR_PEAK = 0.05  # above the correlation at other heights
+ALOFT, DEEPEST = 0.1, 0.8  # of a diameter: from how far, and to how far, a table counts as far below
 BASELINE = math.radians(20)
 
 
 def find_table(keyframes: Sequence[Keyframe], bounds: Array) -> float | None:
     """The height of the level plane on which the views agree around these bounds, if there is one."""
+    middle, size = bounds.mean(0), bounds[1] - bounds[0]
+    return _level_between(keyframes, bounds, bounds[0, 2] - 0.1 * size.max(), middle[2] + 0.1 * size[2])
+
+
+def table_far_below(keyframes: Sequence[Keyframe], bounds: Array) -> float | None:
+    """Its height, if what lies within these bounds does not reach down to it."""
+    diameter = float(np.linalg.norm(bounds[1] - bounds[0]))
+    table = _level_between(keyframes, bounds, bounds[0, 2] - DEEPEST * diameter, bounds[0, 2] + ALOFT * diameter)
+    return table if table is not None and table < bounds[0, 2] - ALOFT * diameter else None
+
+
+def _level_between(keyframes: Sequence[Keyframe], bounds: Array, lowest: float, highest: float) -> float | None:
     middle, size = bounds.mean(0), bounds[1] - bounds[0]
     reach = 0.5 * float(np.linalg.norm(size[:2])) + 0.2 * float(size.max())
     beside = (np.abs(cell_centres(SIZE) * reach) > 0.5 * size[:2]).any(-1)
@@ -32,7 +45,7 @@ def find_table(keyframes: Sequence[Keyframe], bounds: Array) -> float | None:
         grains = {one: _grain(one, places, height, SIZE).ravel()[beside] for pair in pairs for one in pair}
         return float(np.mean([grains[first] @ grains[second] for first, second in pairs]) / beside.sum())
 
-    heights = np.linspace(bounds[0, 2] - 0.1 * size.max(), middle[2] + 0.1 * size[2], HEIGHTS)
+    heights = np.linspace(lowest, highest, HEIGHTS)
     scores = np.array([score(height) for height in heights])
     best = int(scores.argmax())
     if best in (0, HEIGHTS - 1) or scores[best] < np.quantile(scores, 0.25) + CLEAR_PEAK:
