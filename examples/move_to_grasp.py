@@ -9,12 +9,14 @@ from geometry_msgs.msg import PoseStamped
 from moveit_msgs.action import MoveGroup
 from moveit_msgs.msg import Constraints, MoveItErrorCodes, OrientationConstraint, PositionConstraint
 from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 from shape_msgs.msg import SolidPrimitive
 
 from vidrec_ros.nodes.client import CONNECT_TIMEOUT, LocateClient, NotLocated
+from vidrec_ros.nodes.discovery import wait_for_discovery
 
 POSITION_TOLERANCE, ANGLE_TOLERANCE = 0.001, 0.01  # metres, radians
 PLANNING_TIME = 5.0  # seconds
@@ -55,18 +57,20 @@ def goal_for(constraints: Constraints, group: str, execute: bool) -> MoveGroup.G
 
 def send(node: Node, goal: MoveGroup.Goal) -> None:
     move_group = ActionClient(node, MoveGroup, "move_action")
-    if not move_group.wait_for_server(CONNECT_TIMEOUT):
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    if not wait_for_discovery(move_group, executor, CONNECT_TIMEOUT):
         sys.exit("no move_group offers move_action: start your robot's MoveIt first")
     sent = move_group.send_goal_async(goal)
-    rclpy.spin_until_future_complete(node, sent)
+    executor.spin_until_future_complete(sent)
     handle = sent.result()
     if not handle.accepted:
         sys.exit("move_group refused the goal")
     done = handle.get_result_async()
     try:
-        rclpy.spin_until_future_complete(node, done)
+        executor.spin_until_future_complete(done)
     except KeyboardInterrupt:
-        rclpy.spin_until_future_complete(node, handle.cancel_goal_async(), timeout_sec=CONNECT_TIMEOUT)
+        executor.spin_until_future_complete(handle.cancel_goal_async(), timeout_sec=CONNECT_TIMEOUT)
         sys.exit("asked move_group to cancel")
     if (code := done.result().result.error_code.val) != MoveItErrorCodes.SUCCESS:
         sys.exit(f"MoveIt failed with code {code}; see moveit_msgs/MoveItErrorCodes")

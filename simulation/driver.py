@@ -102,13 +102,18 @@ class Driver:
     def serve_until(self, condition: Callable[[], object]) -> None:
         """Time passes while the arm moves, and while `locate` waits for images."""
         while not condition():
-            self.spin_until(lambda: self._commands or self._is_asked or condition())
-            if self._commands:
+            self.spin_until(lambda: self._has_command or self._is_asked or condition())
+            if self._has_command:
                 self._commands.popleft()()
             elif self._is_asked:
                 self.world.wait(PERIOD)
                 if not self.streams:
                     self._publish_frame()
+
+    @property
+    def _has_command(self) -> bool:
+        """One whose sender has been discovered as a listener too, or it would miss the answer."""
+        return bool(self._commands and self._arrived.get_subscription_count() and self._width.get_subscription_count())
 
     def _step(self) -> None:
         self.now_ns += STEP_NS

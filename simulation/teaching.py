@@ -23,6 +23,7 @@ from simulation.items import Item
 from simulation.scenes import alone
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.geometry import Pose, pose_from_quaternion, quaternion_of
+from vidrec_ros.nodes.discovery import wait_for_discovery
 
 STOPS = 48
 DISTANCES, ZENITHS = (0.3, 0.45), (10, 66)  # metres and degrees
@@ -42,7 +43,7 @@ def teach(cell: Cell, items: Sequence[Item], model: Path) -> None:
     print("Teaching", flush=True)
     with cell.running("trainer", data_folders=[str(data)], model_folder=str(model.parent)):
         client, spin_until = ActionClient(cell.driver.node, Train, "train"), cell.driver.spin_until
-        spin_until(client.server_is_ready)
+        spin_until(lambda: wait_for_discovery(client, cell.driver.node.executor, timeout=1.0))
         sent = client.send_goal_async(Train.Goal(data=str(data), model=model.name))
         spin_until(sent.done)
         done = sent.result().get_result_async()

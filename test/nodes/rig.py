@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import rclpy
 import yaml
@@ -16,6 +17,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 TIMEOUT = 90  # seconds; only a failing test waits this long
+PATIENT_SERVICES = Path(__file__).with_name("patient_services.xml")
 _domains = itertools.count(os.getpid() * 17)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 if os.environ.get("ROS_DISTRO") == "humble":
@@ -26,7 +28,9 @@ class Process:
     def __init__(self, command, log, environment):
         self.command, self._log = command, log
         with log.open("w") as file:
-            self.popen = subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT, env=environment)
+            self.popen = subprocess.Popen(
+                command, stdout=file, stderr=subprocess.STDOUT, env=environment, cwd=log.parent
+            )
 
     @property
     def log(self):
@@ -48,6 +52,8 @@ class Rig:
     def __init__(self, logs):
         self.domain, self.namespace = 1 + next(_domains) % 100, f"/test{os.getpid()}"
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(logs)}
+        for name in ("FASTRTPS", "FASTDDS"):  # versions 2 and 3 look for these where a process runs
+            (logs / f"DEFAULT_{name}_PROFILES.xml").symlink_to(PATIENT_SERVICES)
         self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, domain_id=self.domain, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("test", namespace=self.namespace, context=self.context)
@@ -135,16 +141,13 @@ class Rig:
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         return self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", parameters=parameters).result
 
-    def action_client(self, kind, action):
+    def send(self, kind, action, feedback=None, **goal):
+        """The handle of an accepted goal. Its feedback is appended to the list `feedback`."""
         if action not in self._clients:
             self._clients[action] = ActionClient(self.node, kind, action)
         self.until(self._clients[action].server_is_ready)
-        return self._clients[action]
-
-    def send(self, kind, action, feedback=None, **goal):
-        """The handle of an accepted goal. Its feedback is appended to the list `feedback`."""
         gather = None if feedback is None else lambda message: feedback.append(message.feedback)
-        return self.result(self.action_client(kind, action).send_goal_async(kind.Goal(**goal), gather))
+        return self.result(self._clients[action].send_goal_async(kind.Goal(**goal), gather))
 
     def act(self, kind, action, meanwhile=lambda: None, **goal):
         """Send a goal, and wait for its result."""

@@ -130,8 +130,6 @@ def test_a_managed_recognizer_says_what_it_lacks_until_it_works(rig, tmp_path, p
     recognizer = rig.start("recognizer", model=tmp_path / "late.vidrec", own_tracker=True, autostart=False)
     camera = Camera(rig, carton_clip).plug_in()
     camera.with_info = False
-    rig.client(GetState, "recognizer/get_state")
-    rig.says("recognizer", "not active")  # Fast DDS drops an answer if the node has not yet discovered its caller
     assert rig.call(GetState, "recognizer/get_state").current_state.label == "unconfigured"
     for transition in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
         assert rig.call(ChangeState, "recognizer/change_state", transition=Transition(id=transition)).success

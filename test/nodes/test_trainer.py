@@ -176,8 +176,6 @@ def test_no_output_replaces_a_recording(shared_rig, site):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)], ids=["stopped", "killed"])
 def test_ending_the_trainer_leaves_the_earlier_model(rig, site, data_folder, number, status):
     trainer = rig.run(site.trainer.command)
-    rig.action_client(Train, "train")
-    rig.says("trainer", "")  # Fast DDS drops an answer if the node has not yet discovered its caller
     start_overwriting(rig, data_folder)
     assert trainer.stop(number) == status
     assert (site.models / "earlier.vidrec").read_bytes() == site.earlier

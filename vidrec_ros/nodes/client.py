@@ -13,6 +13,7 @@ from rclpy.task import Future
 
 from vidrec_ros.action import Locate
 from vidrec_ros.errors import VidrecError
+from vidrec_ros.nodes.discovery import ask_until_answered, wait_for_discovery
 
 CONNECT_TIMEOUT = 10.0  # seconds
 
@@ -35,11 +36,13 @@ class LocateClient:
 
     def locate(self, class_name: str = "", frame_id: str = "", timeout: float = 5.0, **goal: Any) -> Locate.Result:
         """A steady pose from images newer than this call, or NotLocated. `goal` sets the goal's other fields."""
-        if not self._client.wait_for_server(CONNECT_TIMEOUT):
+        if not wait_for_discovery(self._client, self._executor, CONNECT_TIMEOUT):
             raise NotLocated(Locate.Result.NOT_READY, f"no recognizer offers the action {self._action}")
         request = Locate.Goal(class_name=class_name, frame_id=frame_id, timeout=float(timeout), **goal)
-        handle = self._await(self._client.send_goal_async(request), CONNECT_TIMEOUT)
-        result = self._await(handle.get_result_async(), timeout + CONNECT_TIMEOUT).result
+        sent = self._client.send_goal_async(request)
+        self._executor.spin_until_future_complete(sent, CONNECT_TIMEOUT)
+        finished = ask_until_answered(_answer_of(sent).get_result_async, self._executor, timeout + CONNECT_TIMEOUT)
+        result = _answer_of(finished).result
         if not result.success:
             raise NotLocated(result.reason, result.message, result)
         return result
@@ -57,8 +60,8 @@ class LocateClient:
         self._client.destroy()
         self._node.destroy_node()
 
-    def _await(self, future: Future, timeout: float) -> Any:
-        self._executor.spin_until_future_complete(future, timeout)
-        if not future.done():
-            raise NotLocated(Locate.Result.NOT_READY, "the recognizer stopped answering")
-        return future.result()
+
+def _answer_of(future: Future) -> Any:
+    if not future.done():
+        raise NotLocated(Locate.Result.NOT_READY, "the recognizer stopped answering")
+    return future.result()
