@@ -61,7 +61,7 @@ $(VENV)/ros.stamp: $(VENV)/on-installed-$(ROS_DISTRO).stamp $(REQUIREMENTS)
 	@$(VENV)/bin/python -c 'import vision_msgs' 2>/dev/null || \
 		{ echo "vision_msgs is missing: sudo apt install ros-$(ROS_DISTRO)-vision-msgs"; exit 1; }
 	@echo "Installing the Python packages into $(VENV), beside ROS $(ROS_DISTRO)"
-	$(PIP) --editable . -r tools/requirements/dev.txt colcon-common-extensions \
+	$(PIP) --editable ".[dask]" -r tools/requirements/dev.txt colcon-common-extensions \
 		"numpy~=$$($(VENV)/bin/python -c 'import numpy; print(numpy.__version__)')"
 	touch $@
 else
@@ -73,7 +73,7 @@ $(VENV)/on-wheels-$(WHEELS).stamp:
 
 $(VENV)/pip.stamp: $(VENV)/on-wheels-$(WHEELS).stamp $(REQUIREMENTS)
 	@echo "Installing the Python packages into $(VENV)"
-	$(PIP) --editable . -r tools/requirements/dev.txt
+	$(PIP) --editable ".[dask]" -r tools/requirements/dev.txt
 	touch $@
 
 $(VENV)/wheels.stamp: $(VENV)/on-wheels-$(WHEELS).stamp tools/requirements/$(WHEELS).txt tools/complete_wheels.py

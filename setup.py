@@ -31,5 +31,6 @@ setup(
         "vidrec_ros.recognition": ["evidence.json", "tracks/uncertainty.json"],
     },
     install_requires=[*FROM_ROSDEP, *Path("requirements.txt").read_text().splitlines()],
+    extras_require={"dask": ["distributed>=2025.1"]},
     entry_points={"console_scripts": ["vidrec = vidrec_ros.cli.main:main"]},
 )

@@ -8,6 +8,7 @@ from typing import Any
 __path__ = extend_path(__path__, __name__)
 
 _MODULES = {
+    "cluster.connection": ["cluster_at"],
     "errors": ["VidrecError"],
     "frame": ["Frame", "ObjectPose"],
     "geometry": ["Box", "Camera", "Viewpoint"],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -128,6 +129,8 @@ def _add_replay(parser: ArgumentParser) -> None:
 def _add_jobs(parser: ArgumentParser) -> None:
     description = "recordings to work on at once (default: one a core, at most 8)"
     parser.add_argument("-j", "--jobs", type=_positive, default=usable_jobs(), metavar="N", help=description)
+    parser.add_argument("--scheduler", type=_address, metavar="ADDRESS",
+                        help="work on this Dask scheduler's workers instead, such as tcp://head:8786")  # fmt: skip
 
 
 def _add_settings(parser: ArgumentParser, title: str, settings: type[Settings]) -> None:
@@ -149,6 +152,12 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"(\w+://)?[^/]+:\d+", text):
+        raise ArgumentTypeError(f"{text!r} is not an address with a port, such as tcp://head:8786")
+    return text
 
 
 def _finite(text: str) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from vidrec_ros.cli.console import print_warnings, progress_bar
 from vidrec_ros.cli.recognize import replayer_from
+from vidrec_ros.cluster.connection import cluster_at
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.bop_models import model_files
 from vidrec_ros.evaluation.bop_results import check_exportable, write_results
@@ -35,9 +36,11 @@ def run(args: Namespace) -> None:
     replayer = replayer_from(args)
     if args.bop_results:
         check_exportable(recordings, replayer.model)
-    with progress_bar() as progress:
+    with cluster_at(args.scheduler) as cluster, progress_bar() as progress:
         options = {"folds": args.folds, "weights": args.weights, "jobs": args.jobs, "needs_truth": not args.bop_results}
-        evaluation = evaluate(replayer, args.data, truth_frame=truth_frame, progress=progress, **options)
+        evaluation = evaluate(
+            replayer, args.data, truth_frame=truth_frame, cluster=cluster, progress=progress, **options
+        )
     if args.bop_results:
         write_results(args.bop_results, [scored.replay for scored in evaluation.recordings])
 

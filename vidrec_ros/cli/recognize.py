@@ -11,6 +11,7 @@ from pathlib import Path
 
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings, progress_bar
+from vidrec_ros.cluster.connection import cluster_at
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.replay import Replayer
 from vidrec_ros.evaluation.video import annotated_video
@@ -38,10 +39,13 @@ def replayer_from(args: Namespace) -> Replayer:
 
 
 def run(args: Namespace) -> None:
+    if args.video and args.scheduler:
+        raise VidrecError("--video is drawn in one process; leave out it or --scheduler")
     paths, replayer = list(map(Path, args.recordings)), replayer_from(args)
     _check_paths(args, paths)
     done, frames, rows, warnings = 0, 0, 0, []
     with ExitStack() as stack:
+        cluster = stack.enter_context(cluster_at(args.scheduler))
         scratch, progress = stack.enter_context(replacing(args.output)), stack.enter_context(progress_bar())
         file = stack.enter_context(scratch.open("w", encoding="utf-8", errors="surrogateescape", newline=""))
         table = csv.DictWriter(file, COLUMNS)
@@ -53,7 +57,7 @@ def run(args: Namespace) -> None:
             if film:
                 film(recording, frame, objects)
 
-        replays = stack.enter_context(closing(replayer.replay_all(paths, 1 if film else args.jobs, watch)))
+        replays = stack.enter_context(closing(replayer.replay_all(paths, 1 if film else args.jobs, watch, cluster)))
         for name, replay in zip(args.recordings, replays, strict=True):
             for index, objects in replay.objects.items():
                 seconds, nanoseconds = divmod(replay.recording.stamps[index], 10**9)

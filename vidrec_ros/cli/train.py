@@ -8,6 +8,7 @@ from functools import partial
 
 from vidrec_ros.cli.arguments import settings_from
 from vidrec_ros.cli.console import print_warnings, progress_bar
+from vidrec_ros.cluster.connection import cluster_at
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.objects.destination import Destination
 from vidrec_ros.settings import PRESETS, SourceSettings
@@ -27,8 +28,8 @@ def run(args: Namespace) -> None:
     options = {"source": source, "weights": args.weights, "choices": parse_choices(args.choose)}
     options |= {"base": base, "replace": args.replace, "earlier": destination.earlier}
     adding = bool(base) and destination.is_at(args.add_to)
-    with progress_bar() as progress:
-        teaching = partial(teach, args.data, settings, jobs=args.jobs, progress=progress, **options)
+    with cluster_at(args.scheduler) as cluster, progress_bar() as progress:
+        teaching = partial(teach, args.data, settings, jobs=args.jobs, cluster=cluster, progress=progress, **options)
         saved = teach_and_save(teaching, destination, adding)
     if saved.path or len(saved.report.refusals) > 1:
         print(saved.report.text.rstrip())

@@ -1,4 +1,4 @@
-"""Running the recognizer over recordings, in one process or several, with the same result."""
+"""Running the recognizer over recordings, in one process, in several or on a cluster, with the same result."""
 
 from __future__ import annotations
 
@@ -9,15 +9,21 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from ctypes import c_bool
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vidrec_ros.errors import Cancelled
+from vidrec_ros.errors import Cancelled, JobLost
 from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.geometry import Box, Camera
 from vidrec_ros.objects.model import Model
 from vidrec_ros.recognition.recognizer import Recognizer
 from vidrec_ros.recordings import Recording, open_recording
 from vidrec_ros.settings import RecognizerSettings, SourceSettings, TrackerSettings
+from vidrec_ros.teaching.overwriting import files_of
+
+if TYPE_CHECKING:
+    from vidrec_ros.cluster.scheduler import Cluster
 
 Watcher = Callable[[Recording, Frame, list[ObjectPose]], None]
 
@@ -68,9 +74,12 @@ class Replayer:
         return result
 
     def replay_all(
-        self, paths: Sequence[Path], jobs: int = 1, watch: Watcher | None = None
+        self, paths: Sequence[Path], jobs: int = 1, watch: Watcher | None = None, cluster: Cluster | None = None
     ) -> Generator[Replay, None, None]:
         """The results in the order of the paths. `watch` sees the frames only where no other process is needed."""
+        if cluster:
+            yield from self._replay_on(cluster, paths)
+            return
         if (jobs := min(jobs, len(paths))) <= 1:
             yield from (self.replay(path, watch) for path in paths)
             return
@@ -80,6 +89,18 @@ class Replayer:
                 yield from pool.map(_replay_in_worker, paths)
             finally:
                 over.value = True  # or an error would wait for the other recordings' ends
+
+    def _replay_on(self, cluster: Cluster, paths: Sequence[Path]) -> Generator[Replay, None, None]:
+        cluster.check(files_of(paths))
+        jobs = [(str(path), partial(_replay_on_cluster, path.absolute())) for path in paths]
+        for replay in cluster.run(replace(self), jobs):
+            if isinstance(replay, JobLost):
+                raise replay
+            yield replay
+
+
+def _replay_on_cluster(path: Path, replayer: Replayer) -> Replay:
+    return replace(replayer).replay(path)  # a copy, since a worker's threads cannot share a recognizer
 
 
 _worker: Replayer

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.evaluation.cases import Case, Scored, ScoredFrame, score_frame
@@ -18,6 +19,9 @@ from vidrec_ros.frame import Frame, ObjectPose
 from vidrec_ros.recordings import Recording, find_recordings
 from vidrec_ros.recordings.bop_files import TRUTH_FILE
 from vidrec_ros.teaching.work import Progress
+
+if TYPE_CHECKING:
+    from vidrec_ros.cluster.scheduler import Cluster
 
 Recordings = dict[str, list[Path]]
 
@@ -51,6 +55,7 @@ def evaluate(
     folds: int | None = None,
     weights: Path | None = None,
     jobs: int = 1,
+    cluster: Cluster | None = None,
     needs_truth: bool = True,
     progress: Progress = lambda share, step: None,
 ) -> Evaluation:
@@ -60,12 +65,12 @@ def evaluate(
     def watch(recording: Recording, frame: Frame, objects: list[ObjectPose]) -> None:
         progress((len(result.recordings) + frame.index / len(recording.stamps)) / total, str(recording.path))
 
-    rounds = _folds(replayer, data, everything, folds, weights, jobs) if folds else [(replayer, everything)]
+    rounds = _folds(replayer, data, everything, folds, weights, jobs, cluster) if folds else [(replayer, everything)]
     for runner, tested in rounds:
         named = [(name, path) for name, paths in tested.items() for path in paths]
         references = References(runner.model)
         start = time.perf_counter()
-        with closing(runner.replay_all([path for _, path in named], jobs, watch)) as replays:
+        with closing(runner.replay_all([path for _, path in named], jobs, watch, cluster)) as replays:
             for (name, path), replay in zip(named, replays, strict=True):
                 frames = _score(replay, name, runner, truth_frame, references)
                 is_bare_scene = path in (data, data / name)
@@ -98,7 +103,13 @@ def _score(
 
 
 def _folds(
-    replayer: Replayer, data: Path, everything: Recordings, count: int, weights: Path | None, jobs: int
+    replayer: Replayer,
+    data: Path,
+    everything: Recordings,
+    count: int,
+    weights: Path | None,
+    jobs: int,
+    cluster: Cluster | None,
 ) -> Iterator[tuple[Replayer, Recordings]]:
     """Each fold's model, and the instances that it never saw. A class's only recording always teaches."""
     from vidrec_ros.teaching.teach import teach
@@ -109,5 +120,7 @@ def _folds(
     for fold in range(min(count, most)):
         held = {name: paths[fold::count] if len(paths) > 1 else [] for name, paths in everything.items()}
         rest = {name: [path for path in paths if path not in held[name]] for name, paths in everything.items()}
-        model, _ = teach(rest, replayer.model.settings, source=replayer.source, weights=weights, jobs=jobs)
+        model, _ = teach(
+            rest, replayer.model.settings, source=replayer.source, weights=weights, jobs=jobs, cluster=cluster
+        )
         yield replace(replayer, model=model), held

@@ -39,11 +39,16 @@ class Network:
     def __init__(self, arrays: Arrays, provider: str = "CPUExecutionProvider") -> None:
         self.session = open_session(arrays["graph"].tobytes(), provider)
         self.trained_places, self.place_axes = arrays["places"], arrays["place_axes"]
+        self._arrays, self._provider = arrays, provider
         self.places: dict[tuple[int, int], Array] = {}
 
     @classmethod
     def from_model(cls, model: Model, provider: str = "CPUExecutionProvider") -> Network:
         return cls(model.network, provider)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An inference session cannot travel, so another process opens its own."""
+        return Network, (self._arrays, self._provider)
 
     def tokens(self, image: Array) -> Array:
         """A BGR image whose sides are multiples of PATCH to (rows, columns, 384) unit vectors."""

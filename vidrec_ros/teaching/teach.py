@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from vidrec_ros.errors import Cancelled, NoWeights, VidrecError
+from vidrec_ros.errors import VidrecError
 from vidrec_ros.features.learned import Network
 from vidrec_ros.geometry import UP, Arrays, Box, about_z
 from vidrec_ros.objects.handover import Handover
@@ -25,22 +26,29 @@ from vidrec_ros.teaching.appearance.templates import fit_gallery
 from vidrec_ros.teaching.footing import footing_of
 from vidrec_ros.teaching.fusing import class_shape
 from vidrec_ros.teaching.inheritance import Inheritance
-from vidrec_ros.teaching.masks.by_contrast import masks_by_contrast
-from vidrec_ros.teaching.masks.outcome import Masker
 from vidrec_ros.teaching.meshes.joining import join_to_mesh
 from vidrec_ros.teaching.meshes.source import MeshScan
+from vidrec_ros.teaching.networks import Networks
 from vidrec_ros.teaching.object_file import ObjectFile, read_object_file
+from vidrec_ros.teaching.overwriting import files_of
 from vidrec_ros.teaching.report import Refused, Report, report_on
 from vidrec_ros.teaching.request import pointers_of, recordings_of
 from vidrec_ros.teaching.scan import Scan
-from vidrec_ros.teaching.scanning import Scanner
+from vidrec_ros.teaching.scanning import Pointer, Scanner
 from vidrec_ros.teaching.sfm.fallback import align_or_fall_back
 from vidrec_ros.teaching.shape.resting import resting_poses
 from vidrec_ros.teaching.sides.resting import resting_poses_with, taught_ups
 from vidrec_ros.teaching.verdict import unknown_extents
 from vidrec_ros.teaching.work import Progress, Schedule, Work
 
-Result = TypeVar("Result")
+if TYPE_CHECKING:
+    from vidrec_ros.cluster.scheduler import Cluster
+
+
+class Joined(NamedTuple):
+    taught: ObjectModel
+    handover: Handover | None
+    scans: list[Scan]  # now in the class's object frame
 
 
 def teach(
@@ -55,6 +63,7 @@ def teach(
     boxes: Mapping[str, Mapping[int, Box]] | None = None,
     choices: Mapping[str, int] | None = None,
     jobs: int = 1,
+    cluster: Cluster | None = None,
     progress: Progress | None = None,
 ) -> tuple[Model, Report]:
     """Teach from `DATA/<class>/<recording>`, or from recordings and meshes by class.
@@ -66,41 +75,48 @@ def teach(
     """
     settings, kept = (base.settings, base.classes) if base else (settings, [])
     recordings = recordings_of(data, kept, replace)
+    if cluster:  # whose workers run in other folders
+        recordings = {name: [path.absolute() for path in paths] for name, paths in recordings.items()}
+        weights = weights and Path(weights).absolute()
     predecessors = {one.name: one for one in [*(earlier.classes if earlier else []), *kept]}
     pointers = pointers_of(recordings, boxes or {}, choices or {})
     about = {name: read_object_file(paths[0].parent) for name, paths in recordings.items()}
-    shared, network, masker = _networks(settings, weights, base)
-    scanner, schedule = Scanner(settings, source, network, masker), Schedule(jobs, progress)
+    if cluster:
+        cluster.check(files_of(chain(*recordings.values()), weights))
+    networks, schedule = Networks.load(settings, weights, base), Schedule(jobs, progress, cluster)
     refusals: dict[str, VidrecError] = {}  # by class, or by class/recording
-
-    def each(tasks: list[tuple[str, Callable[[Work], Result]]], until: float) -> list[Result | None]:
-        return schedule.run([(step, partial(_or_refusal, refusals, step, task)) for step, task in tasks], until)
-
-    def scan_of(name: str, path: Path, work: Work) -> Scan:
-        scan = scanner.scan(path, about[name], pointers[name, path], work)
-        if len(recordings[name]) == 1:
-            scan.masks = None  # they are large, and nothing is to be fused with them
-        return scan
 
     # Scan each recording: poses, masks, shape and views.
     named = [(name, path) for name, paths in recordings.items() for path in paths]
-    scanning = [(f"{name}/{path.name}", partial(scan_of, name, path)) for name, path in named]
+    scanning = []
+    for name, path in named:
+        is_alone = len(recordings[name]) == 1
+        task = partial(_scan, settings, source, path, about[name], pointers[name, path], is_alone)
+        scanning.append((f"{name}/{path.name}", task))
     scans: dict[str, list[Scan]] = {name: [] for name in recordings}
-    for (name, _), scan in zip(named, each(list(scanning), until=0.7), strict=True):
-        scans[name] += [scan] if scan else []
+    for (name, path), scan in zip(named, schedule.attempt(networks, scanning, until=0.7), strict=True):
+        if isinstance(scan, VidrecError):
+            refusals[f"{name}/{path.name}"] = scan
+        else:
+            scans[name].append(scan)
 
     # Join each class's scans into its object model.
     whole = [name for name in scans if len(scans[name]) == len(recordings[name])]
-    join = partial(_object_model, settings, network)
-    joining = [(name, partial(join, name, scans[name], about[name], predecessors.get(name))) for name in whole]
-    joined = [pair for pair in each(list(joining), until=0.75) if pair]
-    taught = {one.name: one for one, _ in joined}
-    handovers = {one.name: handover for one, handover in joined if handover}
+    joining = [
+        (name, partial(_join, settings, name, scans[name], about[name], predecessors.get(name))) for name in whole
+    ]
+    joined: dict[str, Joined] = {}
+    for name, outcome in zip(whole, schedule.attempt(networks.network, joining, until=0.75), strict=True):
+        if isinstance(outcome, VidrecError):
+            refusals[name] = outcome
+        else:
+            joined[name] = outcome
 
     # Fit what all classes share.
-    classes = {one.name: one for one in kept} | taught
-    model = _assemble(settings, list(classes.values()), shared, schedule) if taught else None
-    scans = {name: scans[name] for name in taught}
+    classes = {one.name: one for one in kept} | {name: one.taught for name, one in joined.items()}
+    model = _assemble(settings, list(classes.values()), networks.parts, schedule) if joined else None
+    scans = {name: one.scans for name, one in joined.items()}
+    handovers = {name: one.handover for name, one in joined.items() if one.handover}
     report = report_on(model, scans, dict(sorted(refusals.items())), predecessors, handovers)
     if refusals or model is None:
         raise Refused(model, report)
@@ -114,32 +130,36 @@ def remove_classes(model: Model, names: Iterable[str]) -> Model:
     if not (classes := [taught for taught in model.classes if taught.name not in removed]):
         raise VidrecError("would have no class left; keep one, or delete the file")
     network = {name: part for name, part in model.shared.items() if name == "network"}
-    return _assemble(model.settings, classes, network, Schedule(1, None))
+    return _assemble(model.settings, classes, network, Schedule())
 
 
-def _networks(
-    settings: TeachSettings, weights: Path | None, base: Model | None
-) -> tuple[dict[str, Arrays], Network | None, Masker]:
-    if not settings.uses_network:
-        return {}, None, masks_by_contrast
-    # ONNX takes long to load.
-    from vidrec_ros.features.network import build_network
-    from vidrec_ros.teaching.masks.by_segmenter import SegmenterMasks
+def _scan(
+    settings: TeachSettings,
+    source: SourceSettings,
+    path: Path,
+    about: ObjectFile,
+    pointer: Pointer,
+    is_alone: bool,
+    networks: Networks,
+    work: Work,
+) -> Scan:
+    scan = Scanner(settings, source, networks.network, networks.masker).scan(path, about, pointer, work)
+    if is_alone:
+        scan.masks = None  # they are large, and nothing is to be fused with them
+    return scan
 
-    arrays = base.network if base else build_network(weights)
-    return {"network": arrays}, Network(arrays), SegmenterMasks(weights)
 
-
-def _or_refusal(
-    refusals: dict[str, VidrecError], step: str, task: Callable[[Work], Result], work: Work
-) -> Result | None:
-    try:
-        return task(work)
-    except VidrecError as error:
-        if isinstance(error, Cancelled | NoWeights):
-            raise
-        refusals[step] = error.with_traceback(None)  # which would keep its frames in memory
-        return None
+def _join(
+    settings: TeachSettings,
+    name: str,
+    scans: list[Scan],
+    about: ObjectFile,
+    earlier: ObjectModel | None,
+    network: Network | None,
+    work: Work,
+) -> Joined:
+    taught, handover = _object_model(settings, network, name, scans, about, earlier, work)
+    return Joined(taught, handover, scans)
 
 
 def _object_model(

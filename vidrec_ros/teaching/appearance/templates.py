@@ -37,24 +37,25 @@ class Scenes(NamedTuple):
     upright: Array  # of a few whole views
 
 
+class Whitening(NamedTuple):
+    mean: Array
+    matrix: Array
+
+    def __call__(self, tokens: Array) -> Array:
+        return unit((tokens.reshape(-1, len(self.mean)) - self.mean) @ self.matrix).reshape(*tokens.shape[:-1], -1)
+
+
 def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule) -> Arrays:
-    def scenes_of(taught: ObjectModel, work: Work) -> Scenes:
-        return make_scenes(taught.views, network, work)
-
-    def whiten(tokens: Array) -> Array:
-        return unit((tokens.reshape(-1, len(mean)) - mean) @ whitening).reshape(*tokens.shape[:-1], -1)
-
-    def arrays_of(label: int, work: Work) -> Arrays:
-        views = classes[label].views
-        rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
-        return fit_class(label, classes[label], views, rendered, whiten(scenes[label].own))
-
-    scenes = schedule.run([(STEP, partial(scenes_of, taught)) for taught in classes], until=0.8)
-    mean, whitening = whitening_of(scenes)
-    parts = schedule.run([(STEP, partial(arrays_of, label)) for label in range(len(classes))], until=1.0)
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    scenes = schedule.run(network, [(STEP, partial(make_scenes, taught)) for taught in classes], until=0.8)
+    whiten = whitening_of(scenes)
     background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
-    return arrays | {"words": np.vstack([arrays["words"], background[None]]), "mean": mean, "whitening": whitening}
+    fitting = [
+        (STEP, partial(fit_class, label, taught, scenes[label].own, whiten)) for label, taught in enumerate(classes)
+    ]
+    parts = schedule.run(network, fitting, until=1.0)
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    words = np.vstack([arrays["words"], background[None]])
+    return arrays | {"words": words, "mean": whiten.mean, "whitening": whiten.matrix}
 
 
 def rendered_tokens(rng: np.random.Generator, views: list[View], network: Network, work: Work) -> Array:
@@ -63,7 +64,8 @@ def rendered_tokens(rng: np.random.Generator, views: list[View], network: Networ
     return np.reshape(work.map(network.tokens, images), (len(views), len(SHARES), GRID * GRID, -1))
 
 
-def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
+def make_scenes(taught: ObjectModel, network: Network, work: Work) -> Scenes:
+    views = taught.views
     rng, own, background = np.random.default_rng(0), [], []
     grounds = (plain, real_clutter if all(view.rendered for view in views) else clutter)
     made = [shuffled(rng, views, grounds[number % 2](rng, SCENE_SIDE * PATCH)) for number in range(SCENES)]
@@ -76,14 +78,16 @@ def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
     return Scenes(*(tokens.astype(np.float16) for tokens in parts))
 
 
-def whitening_of(scenes: list[Scenes]) -> tuple[Array, Array]:
+def whitening_of(scenes: list[Scenes]) -> Whitening:
     rng, count = np.random.default_rng(0), 1 + 20000 // len(scenes)
     samples = [rng.permutation(np.vstack([*scene, scene.upright]))[:count] for scene in scenes]
-    return fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS)
+    return Whitening(*fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS))
 
 
-def fit_class(label: int, taught: ObjectModel, views: list[View], rendered: Array, in_scenes: Array) -> Arrays:
-    """This class's rows of the gallery's arrays, from whitened tokens."""
+def fit_class(label: int, taught: ObjectModel, own: Array, whiten: Whitening, network: Network, work: Work) -> Arrays:
+    """This class's rows of the gallery's arrays. `own` are its tokens in its scenes."""
+    views, in_scenes = taught.views, whiten(own)
+    rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
     coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
     near_symmetries = find_near_symmetries(views, taught.taught_ups)
     templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, near_symmetries)

@@ -1,0 +1,121 @@
+"""Handing jobs to a Dask scheduler."""
+
+from __future__ import annotations
+
+import pickle
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import dask
+from distributed import Client, Future, KilledWorker
+from distributed.exceptions import WorkerStartTimeoutError
+
+from vidrec_ros.cluster import worker
+from vidrec_ros.cluster.installation import SAME_EVERYWHERE, check_versions, installed_versions
+from vidrec_ros.errors import JobLost, VidrecError
+
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
+
+CONNECT_TIMEOUT = 5.0  # seconds
+WORKER_TIMEOUT = 60.0  # seconds without any worker, in which one may start or restart
+TICK = 1.0  # seconds between looks at which workers there are
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        self._address = address
+        try:
+            self._client = Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            cause = error.__cause__ or error
+            raise VidrecError(f"{address}: no Dask scheduler answers there ({cause}); check the address") from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def check(self, files: Iterable[Path]) -> None:
+        """Fail now, not after long work, if a machine has other software, or a worker cannot see these files."""
+        sizes = worker.sizes_of(file.absolute() for file in files)
+        with self._connected():
+            self._wait_for_threads()
+            self._check_installations()
+            unseen = self._client.run(worker.first_unseen, sizes)
+        for address, file in unseen.items():
+            if file:
+                raise VidrecError(
+                    f"{file}: the worker {address} cannot read it, or has another file there; "
+                    "mount the same storage at this path on every machine"
+                )
+
+    def run(
+        self, shared: Shared, jobs: Sequence[tuple[str, Callable[[Shared], Result]]]
+    ) -> Generator[Result | JobLost, None, None]:
+        """The named jobs' results, in their order. `shared` goes to each worker once. A job's error is raised."""
+        versions, waiting = installed_versions(), deque(enumerate(jobs))
+        running: dict[Future, int] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        results: dict[int, Result | JobLost] = {}
+        with self._connected():
+            # As a task, not as scattered data, so that the scheduler can make it again if its worker dies.
+            held = self._submit(worker.unpack, versions, pickle.dumps(shared))
+            for wanted in range(len(jobs)):
+                while wanted not in results:
+                    # One job a thread: a job that queues on a worker shares the blame for that worker's death.
+                    threads = self._wait_for_threads()
+                    while waiting and len(running) < threads:
+                        number, (_, job) = waiting.popleft()
+                        future = self._submit(worker.perform, versions, pickle.dumps(job), held)
+                        future.add_done_callback(finished.put)
+                        running[future] = number
+                    with suppress(Empty):
+                        future = finished.get(timeout=TICK)
+                        number = running.pop(future)
+                        results[number] = _result_of(future, jobs[number][0])
+                yield results.pop(wanted)
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        with dask.config.set(
+            {"distributed.admin.large-graph-warning-threshold": "4 GB"}
+        ):  # a model is meant to be sent
+            return self._client.submit(function, *arguments, pure=False)
+
+    def _wait_for_threads(self) -> int:
+        try:
+            self._client.wait_for_workers(1, WORKER_TIMEOUT)
+        except WorkerStartTimeoutError as error:
+            raise VidrecError(
+                f"{self._address}: has had no worker for {WORKER_TIMEOUT:.0f} s; start one with `dask worker`"
+            ) from error
+        return sum(self._client.nthreads().values())
+
+    def _check_installations(self) -> None:
+        try:
+            found = {"the scheduler": self._client.run_on_scheduler(installed_versions)}
+        except Exception as error:  # Dask hands on whatever went wrong there
+            found = {"the scheduler": error}
+        for address, answer in self._client.run(installed_versions, on_error="return").items():
+            found[f"the worker {address}"] = answer
+        for machine, answer in found.items():
+            if isinstance(answer, Exception):
+                raise VidrecError(f"{machine} cannot load this version of vidrec_ros ({answer}); {SAME_EVERYWHERE}")
+            check_versions(machine, answer, installed_versions())
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except (CancelledError, OSError) as error:
+            raise VidrecError(f"{self._address}: the work there broke off ({error}); see the cluster's logs") from error
+
+
+def _result_of(future: Future, name: str) -> Any:
+    try:
+        return future.result()
+    except KilledWorker:
+        return JobLost(f"{name}: each worker that took it died; see the workers' logs, and give them more memory")
