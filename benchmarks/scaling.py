@@ -1,9 +1,13 @@
-"""Time per frame, by stage, with 10 and with 100 generated classes in the model.
+"""Time per frame, by stage, and the time to add a class, with 10 and with 100 generated classes in the model.
 
 python benchmarks/scaling.py FOLDER    # keeps the bags and the models there
 """
 
 import argparse
+import resource
+import shutil
+import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -28,6 +32,27 @@ def model_of(folder: Path, count: int) -> Path:
                 write_bag(Clip([place(KINDS[number % 4](number // 4))], orbit(), 120, room=number), bag)
         vidrec.save_model(vidrec.teach(bags, jobs=2)[0], path)
     return path
+
+
+def seconds_to_train(*arguments: Path | str) -> float:
+    """Of CPU, for the whole command."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-m", "vidrec_ros.cli", "train", *arguments], check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def time_adding(folder: Path, models: list[Path]) -> None:
+    data, scratch = folder / "more", folder / "scratch.vidrec"
+    if not data.exists():
+        write_bag(Clip([place(carton(100))], orbit(), 120, room=100), data / "newcomer" / "orbit")
+    scratch.unlink(missing_ok=True)
+    alone = seconds_to_train(data, "-o", scratch)
+    print("| Classes | CPU s for one class alone | To add it | Ratio |")
+    for model in models:
+        shutil.copyfile(model, scratch)
+        added = seconds_to_train(data, "--add-to", scratch, "-o", scratch)
+        print(f"| {model.stem} | {alone:.1f} | {added:.1f} | {added / alone:.2f} |")
 
 
 def time_stages(spent: Counter[str]) -> None:
@@ -61,6 +86,8 @@ def main() -> None:
         right = sum(len(seen & {"carton 1", "mug 1", "car 1"}) for seen in names) / len(frames)
         cells = [path.stem, f"{path.stat().st_size / 1e6:.0f}", f"{right:.2f}"]
         print("| " + " | ".join(cells + [f"{1000 * part / len(frames):.1f}" for part in seconds]) + " |")
+    print()
+    time_adding(folder, paths)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def teach(
 
     # Fit what all classes share.
     classes = {one.name: one for one in kept} | {name: one.taught for name, one in joined.items()}
-    model = _assemble(settings, list(classes.values()), networks.parts, schedule) if joined else None
+    model = _assemble(settings, list(classes.values()), networks.parts, schedule, base) if joined else None
     scans = {name: one.scans for name, one in joined.items()}
     handovers = {name: one.handover for name, one in joined.items() if one.handover}
     report = report_on(model, scans, dict(sorted(refusals.items())), predecessors, handovers)
@@ -130,7 +130,7 @@ def remove_classes(model: Model, names: Iterable[str]) -> Model:
     if not (classes := [taught for taught in model.classes if taught.name not in removed]):
         raise VidrecError("would have no class left; keep one, or delete the file")
     network = {name: part for name, part in model.shared.items() if name == "network"}
-    return _assemble(model.settings, classes, network, Schedule())
+    return _assemble(model.settings, classes, network, Schedule(), model)
 
 
 def _scan(
@@ -214,10 +214,14 @@ def _object_model(
 
 
 def _assemble(
-    settings: TeachSettings, classes: list[ObjectModel], shared: dict[str, Arrays], schedule: Schedule
+    settings: TeachSettings,
+    classes: list[ObjectModel],
+    shared: dict[str, Arrays],
+    schedule: Schedule,
+    base: Model | None,
 ) -> Model:
     """Fit the parts that depend on all classes."""
     model = Model(settings, classes, shared | fit_shared_parts(classes, settings))
     if settings.finder == "search":
-        model.shared["gallery"] = fit_gallery(classes, Network.from_model(model), schedule)
+        model.shared["gallery"] = fit_gallery(classes, Network.from_model(model), schedule, base)
     return model

@@ -12,7 +12,7 @@ import numpy as np
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.features.vectors import fit_whitening
 from vidrec_ros.geometry import Array, Arrays, unit
-from vidrec_ros.objects.model import ObjectModel
+from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import View, directions_of, have_angles
 from vidrec_ros.recognition.gallery import GRID, TOKEN_STEPS, Templates
 from vidrec_ros.recognition.refinement.held_out import HELD_OUT, typical_fit
@@ -24,6 +24,7 @@ from vidrec_ros.teaching.work import Schedule, Work
 DIMENSIONS, WORDS = 128, 128
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
 UPRIGHT_VIEWS = 20
+SETTLED_CLASSES = 20  # from which on one more hardly changes the whitening
 STEP = "fitting the model"
 SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
 TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
@@ -45,17 +46,49 @@ class Whitening(NamedTuple):
         return unit((tokens.reshape(-1, len(self.mean)) - self.mean) @ self.matrix).reshape(*tokens.shape[:-1], -1)
 
 
-def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule) -> Arrays:
-    scenes = schedule.run(network, [(STEP, partial(make_scenes, taught)) for taught in classes], until=0.8)
-    whiten = whitening_of(scenes)
-    background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
-    fitting = [
-        (STEP, partial(fit_class, label, taught, scenes[label].own, whiten)) for label, taught in enumerate(classes)
-    ]
-    parts = schedule.run(network, fitting, until=1.0)
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule, base: Model | None = None) -> Arrays:
+    """If enough of the classes are those of `base`, they keep their rows, and the others take its whitening."""
+    rows = _rows_to_keep(base, classes) if base else {}
+    new = [taught for taught in classes if taught not in rows]
+    scenes = schedule.run(network, [(STEP, partial(make_scenes, taught)) for taught in new], until=0.8)
+    if base and rows:
+        earlier = base.shared["gallery"]
+        whiten, background = Whitening(earlier["mean"], earlier["whitening"]), earlier["words"][-1]
+    else:
+        whiten = whitening_of(scenes)
+        background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
+    fitting = [(STEP, partial(fit_class, taught, it.own, whiten)) for taught, it in zip(new, scenes, strict=True)]
+    rows.update(zip(new, schedule.run(network, fitting, until=1.0), strict=True))
+    arrays = _stacked([rows[taught] for taught in classes])
     words = np.vstack([arrays["words"], background[None]])
     return arrays | {"words": words, "mean": whiten.mean, "whitening": whiten.matrix}
+
+
+def _rows_to_keep(base: Model, classes: list[ObjectModel]) -> dict[ObjectModel, Arrays]:
+    gallery = base.shared["gallery"]
+    labels = {taught: label for label, taught in enumerate(base.classes) if taught in classes}
+    is_settled = len(labels) >= max(SETTLED_CLASSES, len(classes) / 2)
+    if not (is_settled and "typical_outline" in gallery):  # which format 1 did not keep
+        return {}
+    return {taught: _rows_of(gallery, label) for taught, label in labels.items()}
+
+
+def _rows_of(gallery: Arrays, label: int) -> Arrays:
+    """As `fit_class` gave them."""
+    views = slice(*np.searchsorted(gallery["labels"], [label, label + 1]))
+    rows = {name: gallery[name][views] for name in ("tokens", "coverage")}
+    rows["twins"] = gallery["twins"][gallery["twin_labels"] == label]
+    for name in ("words", "typical", "typical_texture", "typical_outline"):
+        rows[name] = gallery[name][label : label + 1]
+    return rows
+
+
+def _stacked(rows: list[Arrays]) -> Arrays:
+    arrays = {name: np.concatenate([own[name] for own in rows]) for name in rows[0]}
+    labels = np.arange(len(rows))
+    arrays["labels"] = np.repeat(labels, [len(own["tokens"]) for own in rows])
+    arrays["twin_labels"] = np.repeat(labels, [len(own["twins"]) for own in rows])
+    return arrays
 
 
 def rendered_tokens(rng: np.random.Generator, views: list[View], network: Network, work: Work) -> Array:
@@ -84,7 +117,7 @@ def whitening_of(scenes: list[Scenes]) -> Whitening:
     return Whitening(*fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS))
 
 
-def fit_class(label: int, taught: ObjectModel, own: Array, whiten: Whitening, network: Network, work: Work) -> Arrays:
+def fit_class(taught: ObjectModel, own: Array, whiten: Whitening, network: Network, work: Work) -> Arrays:
     """This class's rows of the gallery's arrays. `own` are its tokens in its scenes."""
     views, in_scenes = taught.views, whiten(own)
     rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
@@ -96,9 +129,7 @@ def fit_class(label: int, taught: ObjectModel, own: Array, whiten: Whitening, ne
     return {
         "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
         "coverage": (coverage * 255).round().astype(np.uint8),
-        "labels": np.full(len(views), label),
         "twins": templates.near_symmetries,
-        "twin_labels": np.full(len(templates.near_symmetries), label),
         "words": centres(np.vstack([in_scenes, inner]), WORDS)[None],
         "typical": np.array([typical_appearance(templates, rendered[:, -1], taught.instances)]),
         "typical_texture": np.array([typical.texture]),
