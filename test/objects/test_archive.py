@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.objects import archive as archive_module
@@ -77,7 +78,7 @@ def test_a_newer_model_asks_for_an_update(change, path):
 def test_pickled_arrays_are_never_loaded(path):
     pickled = io.BytesIO()
     np.save(pickled, np.array([{"any": "object"}]), allow_pickle=True)
-    rewrite(path, "0.npy", lambda _: pickled.getvalue())
+    rewrite(path, "0.npy.zst", lambda _: zstandard.compress(pickled.getvalue()))
     with pytest.raises(VidrecError, match="not a model"):
         load_model(path)
 
@@ -88,6 +89,16 @@ def test_a_model_past_the_limit_is_neither_loaded_nor_saved(model, path, monkeyp
         with pytest.raises(VidrecError, match="at most"):
             action()
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_limit_is_on_what_a_small_file_unpacks_to(model, path, monkeypatch):
+    model.shared["extra"]["zeros"] = np.zeros(2**25, np.uint8)
+    save_model(model, path)
+    monkeypatch.setattr(archive_module, "MAX_MODEL_BYTES", 2**24)
+    assert path.stat().st_size < 2**24
+    for action in (lambda: load_model(path), lambda: save_model(model, path)):
+        with pytest.raises(VidrecError, match="at most"):
+            action()
 
 
 def test_a_full_disk_leaves_the_old_model(model, path, monkeypatch):

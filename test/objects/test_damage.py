@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 
 from vidrec_ros import Recognizer, VidrecError, load_model, save_model
 from vidrec_ros.objects.archive import INDEX
@@ -15,7 +16,7 @@ from vidrec_ros.objects.consistency import check_model
 from vidrec_ros.objects.layout import Inconsistent
 
 FORMAT_1 = Path(__file__).with_name("format_1.zip")
-JUNK = [None, "text", -1, 2.5, float("nan"), [[1]], {"a": 1}, {"$array": "0.npy"}]
+JUNK = [None, "text", -1, 2.5, float("nan"), [[1]], {"a": 1}, {"$array": "0.npy.zst"}]
 MISSHAPEN = {
     "shorter": lambda array: array[:-1] if array.ndim and len(array) else np.ones(3, array.dtype),
     "another axis": lambda array: array[None],
@@ -31,26 +32,40 @@ def small(tmp_path_factory):
     return path
 
 
-def test_a_flipped_bit_in_any_header_is_refused_or_changes_nothing(small, tmp_path):
-    content, path, rng = small.read_bytes(), tmp_path / "flipped", random.Random(0)
-    with zipfile.ZipFile(small) as archive:
+def with_plain_arrays(path, copy):
+    """As format 1 has them, so that their headers can be found."""
+    with zipfile.ZipFile(path) as packed, zipfile.ZipFile(copy, "w") as plain:
+        for name in packed.namelist()[:-1]:
+            plain.writestr(name.removesuffix(".zst"), zstandard.decompress(packed.read(name)))
+        plain.writestr(INDEX, packed.read(INDEX).replace(b".npy.zst", b".npy"))
+    return copy
+
+
+@pytest.mark.parametrize("plain", [False, True], ids=["compressed", "plain"])
+def test_a_flipped_bit_in_any_header_is_refused_or_changes_nothing(small, tmp_path, plain):
+    sound = with_plain_arrays(small, tmp_path / "plain") if plain else small
+    content, path, rng = sound.read_bytes(), tmp_path / "flipped", random.Random(0)
+    with zipfile.ZipFile(sound) as archive:
         headers = [at for member in archive.filelist for at in range(member.header_offset, member.header_offset + 160)]
         headers += range(archive.start_dir, len(content))
-    fewer_views = content.index(b"(35, 2048)") + 1, 0  # so that reading stops before the member's end
-    for at, bit in [fewer_views, *((rng.choice(headers), rng.randrange(8)) for _ in range(150))]:
+    flips = [(rng.choice(headers), rng.randrange(8)) for _ in range(150)]
+    if plain:
+        flips.append((content.index(b"(35, 2048)") + 1, 0))  # so that reading stops before the member's end
+    for at, bit in flips:
         path.write_bytes(content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :])
         try:
             save_model(load_model(path), path)
         except VidrecError as error:
             assert str(error).startswith(f"{path}: ")
         else:
-            assert path.read_bytes() == content, (at, bit)
+            assert path.read_bytes() == small.read_bytes(), (at, bit)
 
 
 def test_a_flip_that_leaves_the_shapes_fitting_is_caught_by_the_checksum(small, tmp_path):
     model = load_model(small)
     model.classes[0].parts["support"] = {"points": np.zeros((3000, 3))}
-    save_model(model, path := tmp_path / "flipped")
+    save_model(model, tmp_path / "sound")
+    path = with_plain_arrays(tmp_path / "sound", tmp_path / "flipped")
     path.write_bytes(path.read_bytes().replace(b"(3000, 3)", b"(1000, 3)"))
     with pytest.raises(VidrecError, match="is damaged"):
         load_model(path)

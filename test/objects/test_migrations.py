@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 from scenes import assert_placed, pairs, watch
 
 from vidrec_ros import Recognizer, load_model, remove_classes, save_model
@@ -30,11 +31,11 @@ def test_format_1_opens_whole_and_is_saved_without_loss(tmp_path):
     assert box.grasps["top"][2] == pytest.approx([0, 0, -1, 0.05])
     assert (len(box.views), box.verdict) == (35, "not checked")
 
-    def arrays(path):
+    def members(path, suffix):
         with zipfile.ZipFile(path) as archive:
-            return sorted(archive.read(name) for name in archive.namelist() if name.endswith(".npy"))
+            return [archive.read(name) for name in archive.namelist() if name.endswith(suffix)]
 
-    assert arrays(tmp_path / "new") == arrays(FORMAT_1)
+    assert sorted(map(zstandard.decompress, members(tmp_path / "new", ".zst"))) == sorted(members(FORMAT_1, ".npy"))
 
 
 def test_format_1_still_gives_graspable_poses_also_after_a_refit(model):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zstandard
 
 from vidrec_ros.errors import VidrecError
 from vidrec_ros.files import replacing
@@ -24,18 +25,22 @@ from vidrec_ros.settings import TeachSettings
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2 * 2**30
 INDEX = "vidrec.json"
+COMPRESSED = ".zst"  # as small as the zip's own deflate, and ten times as fast. Format 1 had plain arrays.
+FRAME_HEADER_BYTES = 18
 
 
 def save_model(model: Model, path: Path | str) -> None:
-    """Write a zip of one JSON index and `.npy` arrays. The same model gives the same bytes."""
+    """Write a zip of one JSON index and compressed `.npy` arrays. The same model gives the same bytes."""
+    sizes = []
     with replacing(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
 
         def store(value: Any) -> Any:
             if isinstance(value, np.generic):
                 return value.item()
-            name = f"{len(archive.filelist)}.npy"
-            with archive.open(name, "w") as member:
-                np.lib.format.write_array(member, value, allow_pickle=False)
+            name, content = f"{len(archive.filelist)}.npy{COMPRESSED}", io.BytesIO()
+            np.lib.format.write_array(content, value, allow_pickle=False)
+            sizes.append(content.tell())
+            archive.writestr(zipfile.ZipInfo(name), zstandard.compress(content.getbuffer()))
             return {"$array": name}
 
         index = {
@@ -45,7 +50,7 @@ def save_model(model: Model, path: Path | str) -> None:
             "shared": model.shared,
         }
         archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(index, default=store))
-        _check_size(archive, path)
+        _check_size(sum(sizes) + archive.getinfo(INDEX).file_size, path)
 
 
 def load_model(path: Path | str) -> Model:
@@ -54,7 +59,7 @@ def load_model(path: Path | str) -> Model:
         raise VidrecError(f"{path}: no such model file; make one with `vidrec train`")
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(archive, path)
+            _check_size(sum(_unpacked_size(archive, member) for member in archive.filelist), path)
             model = _read_model(archive, path)
         check_model(model)
         return model
@@ -76,8 +81,15 @@ def is_model(path: Path) -> bool:
         return file.read(2) == b"PK"
 
 
-def _check_size(archive: zipfile.ZipFile, path: Path | str) -> None:
-    if sum(member.file_size for member in archive.filelist) > MAX_MODEL_BYTES:
+def _unpacked_size(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
+    if not member.filename.endswith(COMPRESSED):
+        return member.file_size
+    with archive.open(member) as file:
+        return max(member.file_size, zstandard.frame_content_size(file.read(FRAME_HEADER_BYTES)))
+
+
+def _check_size(size: int, path: Path | str) -> None:
+    if size > MAX_MODEL_BYTES:
         raise VidrecError(f"{path}: a model may hold at most {MAX_MODEL_BYTES >> 20} MiB; teach fewer classes")
 
 
@@ -85,7 +97,9 @@ def _read_model(archive: zipfile.ZipFile, path: Path | str) -> Model:
     def restore(entry: dict[str, Any]) -> Any:
         if isinstance(name := entry.get("$array"), str):
             # Read whole: the checksum is only compared at the end, which a damaged header may never lead to.
-            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+            stored = archive.read(name)
+            content = zstandard.decompress(stored) if name.endswith(COMPRESSED) else stored
+            return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
 
     text = archive.read(INDEX)
