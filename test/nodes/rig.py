@@ -15,8 +15,10 @@ from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 
 TIMEOUT = 90  # seconds; only a failing test waits this long
+IS_FAST_DDS = "fastrtps" in get_rmw_implementation_identifier()
 PATIENT_SERVICES = Path(__file__).with_name("patient_services.xml")
 _domains = itertools.count(os.getpid() * 17)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

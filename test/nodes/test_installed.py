@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from nodes.rig import IS_FAST_DDS
 from rclpy.executors import TimeoutException
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
@@ -50,13 +51,12 @@ def test_sim_time_wakes_no_node_and_is_fresh_when_it_is_read(rig):
     rig.until(lambda: now_of(rig.node).nanoseconds == 6)
 
 
+@pytest.mark.skipif(not IS_FAST_DDS, reason="the middleware is not Fast DDS")
 def test_the_profile_for_large_images_leaves_room_in_a_container(rig):
     rig.environment |= {f"{name}_DEFAULT_PROFILES_FILE": str(PROFILE) for name in ("FASTDDS", "FASTRTPS")}
     tracker = rig.start("tracker")
     rig.says("tracker", "")
     maps = Path(f"/proc/{tracker.popen.pid}/maps").read_text()
     sizes = [Path(name).stat().st_size for name in set(re.findall(r"/dev/shm/fast[a-z]+_[0-9a-f]{16}\b", maps))]
-    if not sizes:
-        pytest.skip("the middleware is not Fast DDS")
     assert max(sizes) > 2 * 1920 * 1080 * 3
     assert sum(sizes) < 0.6 * DOCKER_SHARED_MEMORY

@@ -272,6 +272,8 @@ def test_the_lifecycle_stops_and_restarts_a_node(shared_rig, camera):
     # Not allowed from here. Some distributions send no reply, but the node must live on.
     client = shared_rig.client(ChangeState, "recognizer/change_state")
     client.call_async(ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE)))
+    assert camera.until(sees_carton)
+    assert shared_rig.call(GetState, "recognizer/get_state").current_state.label == "active"
 
 
 def test_the_recognizer_can_track_by_itself(shared_rig, camera):

@@ -138,8 +138,9 @@ def test_frozen_tf_is_an_error_and_locate_says_so(shared_rig, camera):
 
 
 def test_without_tf_poses_are_withheld_and_the_frame_does_not_change(shared_rig, camera):
-    camera.with_tf = False
     poses, links = shared_rig.listen(PoseStamped, "pose"), shared_rig.listen(TFMessage, "/tf")
+    shared_rig.until(lambda: poses and any("_slot" in tf.transforms[0].child_frame_id for tf in links), camera.step)
+    camera.with_tf = False
     answer = camera.until()
     shared_rig.says("recognizer", "metric poses are withheld", camera.step)
     assert answer.header.frame_id == "base_link"
@@ -200,12 +201,13 @@ def test_locate_uses_no_frame_from_before_the_request(shared_rig, camera):
     feedback = []
     handle = shared_rig.send(Locate, "locate", feedback, timeout=20.0)
     camera.until(both_graspable)
+    shared_rig.until(lambda: feedback, camera.step)
     shared_rig.result(handle.cancel_goal_async())
     outcome = shared_rig.result(handle.get_result_async())
     camera.offset_ns = 0
     assert not outcome.result.success
     assert outcome.status == GoalStatus.STATUS_CANCELED
-    assert {message.reason for message in feedback} <= {Locate.Result.NO_IMAGES}
+    assert {message.reason for message in feedback} == {Locate.Result.NO_IMAGES}
 
 
 def test_a_shown_grasp_is_saved_in_the_model(shared_rig, live, camera):

@@ -14,6 +14,7 @@ from bagwriting import Messages, write_ros2
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nodes.camera import Camera
+from nodes.rig import IS_FAST_DDS
 from scipy import ndimage
 from sensor_msgs.msg import CameraInfo, Image
 from vidrec_ros.action import Locate
@@ -65,6 +66,7 @@ def test_nodes_find_the_truth_and_agree_with_the_command_line(
         rows = list(csv.DictReader(file))
     live = [(index, found) for index, answer in enumerate(answers) for found in answer.objects]
     assert [(int(row["frame"]), row["class"]) for row in rows] == [(index, found.class_name) for index, found in live]
+    assert any(found.has_pose for _, found in live) == (fixture == "model_path")
     for row, (_, found) in zip(rows, live, strict=True):
         numbers = {"confidence": found.confidence, "x": found.box.x, "width": found.box.width}
         numbers |= {"azimuth_deg": math.degrees(found.azimuth), "zenith_deg": math.degrees(found.zenith)}
@@ -122,6 +124,7 @@ def test_a_signal_ends_every_node_cleanly(rig, model_path, carton_bag, number):
     rig.says("trainer", "start with data_folders")
     maps = "".join(Path(f"/proc/{node.popen.pid}/maps").read_text() for node in nodes)
     segments = set(map(Path, re.findall(r"/dev/shm/fast[a-z]+_[0-9a-f]{16}\b", maps))) - earlier
+    assert bool(segments) == IS_FAST_DDS
     assert [node.stop(number) for node in nodes] == [0, 0, 0, 0]  # the rig looks for tracebacks
     assert not any(segment.exists() for segment in segments)
 

@@ -95,7 +95,7 @@ def test_the_fixed_frame_is_the_named_one_else_the_only_object_else_the_world(sc
 @pytest.mark.parametrize("name", ["", "world", "obj_000006"])
 def test_nothing_that_reaches_a_recognizer_holds_truth(name, scene):
     recording = open_recording(scene, SourceSettings(fixed_frame=name))
-    assert all(frame.fixed_from_camera is None for frame in recording.frames())
+    assert [frame.fixed_from_camera for frame in recording.frames()] == [None] * 3
     assert not recording.tf.links
     with pytest.raises(VidrecError, match="has no boxes"):
         recording.hints()

@@ -46,7 +46,7 @@ def test_sound_stamps_raise_no_doubt(faults, lag, tmp_path):
     recording = recorded(tmp_path, **faults)
     assert recording.timing.lag == pytest.approx(lag, abs=0.001)
     assert not recording.warnings
-    assert not any(frame.doubt for frame in recording.frames())
+    assert {frame.doubt for frame in recording.frames()} == {""}
 
 
 @pytest.mark.parametrize(

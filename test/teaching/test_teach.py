@@ -25,7 +25,9 @@ def seen_from(azimuth, shape, zenith=60):
 
 
 def test_size_origin_symmetry_and_masks_come_from_tf_alone(model_path, teaching_clips):
-    for taught in load_model(model_path).classes:
+    classes = load_model(model_path).classes
+    assert [taught.name for taught in classes] == list(teaching_clips)
+    for taught in classes:
         clip = teaching_clips[taught.name]
         assert taught.size == pytest.approx(clip.objects[0].shape.size, abs=0.004)  # a pixel is 1.4 mm
         assert taught.verdict == "good"

@@ -180,7 +180,7 @@ OURS = list(robot("/r1", 0.01))
 def test_a_bag_is_read_with_its_cameras_robot(tmp_path, camera_topic, others, tf_topic):
     recording = open_recording(bag(tmp_path, camera_topic, *OURS, *others), SourceSettings(tf_topic=tf_topic))
     assert (recording.fixed_frame, recording.warnings) == ("base", [])
-    for tick, frame in enumerate(recording.frames()):
+    for tick, frame in zip(range(4), recording.frames(), strict=True):
         assert frame.fixed_from_camera == pytest.approx(arm(tick) @ HAND_EYE)
 
 

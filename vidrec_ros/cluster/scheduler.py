@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 CONNECT_TIMEOUT = 5.0  # seconds
 WORKER_TIMEOUT = 60.0  # seconds without any worker, in which one may start or restart
 TICK = 1.0  # seconds between looks at which workers there are
+LARGE_JOBS = {"distributed.admin.large-graph-warning-threshold": "4 GB"}  # a model is meant to be sent
 
 
 class Cluster:
@@ -80,14 +81,13 @@ class Cluster:
                 yield results.pop(wanted)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        with dask.config.set(
-            {"distributed.admin.large-graph-warning-threshold": "4 GB"}
-        ):  # a model is meant to be sent
+        with dask.config.set(LARGE_JOBS):
             return self._client.submit(function, *arguments, pure=False)
 
     def _wait_for_threads(self) -> int:
         try:
-            self._client.wait_for_workers(1, WORKER_TIMEOUT)
+            if not self._client.nthreads():  # Dask's wait would not count a busy worker that is short of memory
+                self._client.wait_for_workers(1, WORKER_TIMEOUT)
         except WorkerStartTimeoutError as error:
             raise VidrecError(
                 f"{self._address}: has had no worker for {WORKER_TIMEOUT:.0f} s; start one with `dask worker`"
