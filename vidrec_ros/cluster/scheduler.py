@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -31,6 +32,7 @@ LARGE_JOBS = {"distributed.admin.large-graph-warning-threshold": "4 GB"}  # a mo
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what is raised here
         try:
             self._client = Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
