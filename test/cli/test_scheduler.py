@@ -111,6 +111,7 @@ def test_recognize_gives_the_same_table_though_a_worker_dies(
 
 def test_a_job_that_kills_every_worker_is_given_up_alone(dask, tmp_path):
     def note_progress(share, step):
+        until(lambda: "perform" not in str(dict(dask.client.has_what())))  # no worker holds a result any more
         (tmp_path / "has a result").touch()
 
     tasks = [(name, partial(note_and_maybe_die, name)) for name in ("first", "deadly", "last")]
@@ -119,7 +120,7 @@ def test_a_job_that_kills_every_worker_is_given_up_alone(dask, tmp_path):
     assert (first, type(lost), last) == ("first", JobLost, "last")
     assert str(lost).startswith("deadly: each worker that took it died")
     runs = Counter((tmp_path / "diary").read_text().split())
-    assert (runs["first"], runs["deadly"]) == (1, 2)
+    assert (runs["first"], runs["deadly"]) == (1, 4)  # twice among the others, and twice alone
 
 
 def test_a_path_that_workers_cannot_see_is_named(vidrec, dask, model_path, carton_bag, tmp_path, monkeypatch):

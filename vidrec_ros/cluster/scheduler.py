@@ -60,27 +60,46 @@ class Cluster:
         self, shared: Shared, jobs: Sequence[tuple[str, Callable[[Shared], Result]]]
     ) -> Generator[Result | JobLost, None, None]:
         """The named jobs' results, in their order. `shared` goes to each worker once. A job's error is raised."""
-        versions, waiting = installed_versions(), deque(enumerate(jobs))
-        running: dict[Future, int] = {}
-        finished: SimpleQueue[Future] = SimpleQueue()
         results: dict[int, Result | JobLost] = {}
         with self._connected():
-            # As a task, not as scattered data, so that the scheduler can make it again if its worker dies.
-            held = self._submit(worker.unpack, versions, pickle.dumps(shared))
+            outcomes = self._outcomes(shared, jobs)
             for wanted in range(len(jobs)):
                 while wanted not in results:
-                    # One job a thread: a job that queues on a worker shares the blame for that worker's death.
-                    threads = self._wait_for_threads()
-                    while waiting and len(running) < threads:
-                        number, (_, job) = waiting.popleft()
-                        future = self._submit(worker.perform, versions, pickle.dumps(job), held)
-                        future.add_done_callback(finished.put)
-                        running[future] = number
-                    with suppress(Empty):
-                        future = finished.get(timeout=TICK)
-                        number = running.pop(future)
-                        results[number] = _result_of(future, jobs[number][0])
+                    number, result = next(outcomes)
+                    results[number] = result
                 yield results.pop(wanted)
+
+    def _outcomes(self, shared: Any, jobs: Sequence[tuple[str, Callable[[Any], Any]]]) -> Iterator[tuple[int, Any]]:
+        """Numbered. Dask also blames a worker's death on the jobs that queued there, so each suspect is tried alone."""
+        # As a task, not as scattered data, so that the scheduler can make it again if its worker dies.
+        held = self._submit(worker.unpack, installed_versions(), pickle.dumps(shared))
+        suspects = []
+        for number, future in self._as_finished(held, {number: job for number, (_, job) in enumerate(jobs)}):
+            result = _take_result(future, jobs[number][0])
+            if isinstance(result, JobLost):
+                suspects.append(number)
+            else:
+                yield number, result
+        for number in suspects:
+            name, job = jobs[number]
+            [(_, future)] = self._as_finished(held, {number: job})
+            yield number, _take_result(future, name)
+
+    def _as_finished(self, held: Future, jobs: dict[int, Callable[[Any], Any]]) -> Iterator[tuple[int, Future]]:
+        """No more are sent than there are threads, since the scheduler keeps each in its memory."""
+        waiting = deque(jobs)
+        running: dict[Future, int] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        while waiting or running:
+            threads = self._wait_for_threads()
+            while waiting and len(running) < threads:
+                number = waiting.popleft()
+                future = self._submit(worker.perform, installed_versions(), pickle.dumps(jobs[number]), held)
+                future.add_done_callback(finished.put)
+                running[future] = number
+            with suppress(Empty):
+                future = finished.get(timeout=TICK)
+                yield running.pop(future), future
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         with dask.config.set(LARGE_JOBS):
@@ -116,8 +135,10 @@ class Cluster:
             raise VidrecError(f"{self._address}: the work there broke off ({error}); see the cluster's logs") from error
 
 
-def _result_of(future: Future, name: str) -> Any:
+def _take_result(future: Future, name: str) -> Any:
     try:
         return future.result()
     except KilledWorker:
         return JobLost(f"{name}: each worker that took it died; see the workers' logs, and give them more memory")
+    finally:
+        future.release()  # or the job would run again if the worker that holds its result dies
