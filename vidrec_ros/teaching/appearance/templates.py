@@ -12,7 +12,7 @@ import numpy as np
 from vidrec_ros.features.learned import PATCH, Network
 from vidrec_ros.features.vectors import fit_whitening
 from vidrec_ros.geometry import Array, Arrays, unit
-from vidrec_ros.objects.model import ObjectModel
+from vidrec_ros.objects.model import Model, ObjectModel
 from vidrec_ros.objects.views import View, directions_of, have_angles
 from vidrec_ros.recognition.gallery import GRID, TOKEN_STEPS, Templates
 from vidrec_ros.recognition.refinement.held_out import HELD_OUT, typical_fit
@@ -24,6 +24,7 @@ from vidrec_ros.teaching.work import Schedule, Work
 DIMENSIONS, WORDS = 128, 128
 SCENES, SCENE_SIDE = 14, 16  # for each class's words; tokens along a side
 UPRIGHT_VIEWS = 20
+SETTLED_CLASSES = 20  # from which on one more hardly changes the whitening
 STEP = "fitting the model"
 SHARES = np.array([0.5, 0.25, 0.25], np.float32)  # of each rendering in a template
 TYPICAL_RANGE = (0.36, 0.6)  # few, unlike views would let clutter pass; many equal ones would let nothing
@@ -37,24 +38,57 @@ class Scenes(NamedTuple):
     upright: Array  # of a few whole views
 
 
-def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule) -> Arrays:
-    def scenes_of(taught: ObjectModel, work: Work) -> Scenes:
-        return make_scenes(taught.views, network, work)
+class Whitening(NamedTuple):
+    mean: Array
+    matrix: Array
 
-    def whiten(tokens: Array) -> Array:
-        return unit((tokens.reshape(-1, len(mean)) - mean) @ whitening).reshape(*tokens.shape[:-1], -1)
+    def __call__(self, tokens: Array) -> Array:
+        return unit((tokens.reshape(-1, len(self.mean)) - self.mean) @ self.matrix).reshape(*tokens.shape[:-1], -1)
 
-    def arrays_of(label: int, work: Work) -> Arrays:
-        views = classes[label].views
-        rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
-        return fit_class(label, classes[label], views, rendered, whiten(scenes[label].own))
 
-    scenes = schedule.run([(STEP, partial(scenes_of, taught)) for taught in classes], until=0.8)
-    mean, whitening = whitening_of(scenes)
-    parts = schedule.run([(STEP, partial(arrays_of, label)) for label in range(len(classes))], until=1.0)
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
-    return arrays | {"words": np.vstack([arrays["words"], background[None]]), "mean": mean, "whitening": whitening}
+def fit_gallery(classes: list[ObjectModel], network: Network, schedule: Schedule, base: Model | None = None) -> Arrays:
+    """If enough of the classes are those of `base`, they keep their rows, and the others take its whitening."""
+    rows = _rows_to_keep(base, classes) if base else {}
+    new = [taught for taught in classes if taught not in rows]
+    scenes = schedule.run(network, [(STEP, partial(make_scenes, taught)) for taught in new], until=0.8)
+    if base and rows:
+        earlier = base.shared["gallery"]
+        whiten, background = Whitening(earlier["mean"], earlier["whitening"]), earlier["words"][-1]
+    else:
+        whiten = whitening_of(scenes)
+        background = centres(whiten(np.vstack([scene.background for scene in scenes[:20]])), WORDS)
+    fitting = [(STEP, partial(fit_class, taught, it.own, whiten)) for taught, it in zip(new, scenes, strict=True)]
+    rows.update(zip(new, schedule.run(network, fitting, until=1.0), strict=True))
+    arrays = _stacked([rows[taught] for taught in classes])
+    words = np.vstack([arrays["words"], background[None]])
+    return arrays | {"words": words, "mean": whiten.mean, "whitening": whiten.matrix}
+
+
+def _rows_to_keep(base: Model, classes: list[ObjectModel]) -> dict[ObjectModel, Arrays]:
+    gallery = base.shared["gallery"]
+    labels = {taught: label for label, taught in enumerate(base.classes) if taught in classes}
+    is_settled = len(labels) >= max(SETTLED_CLASSES, len(classes) / 2)
+    if not (is_settled and "typical_outline" in gallery):  # which format 1 did not keep
+        return {}
+    return {taught: _rows_of(gallery, label) for taught, label in labels.items()}
+
+
+def _rows_of(gallery: Arrays, label: int) -> Arrays:
+    """As `fit_class` gave them."""
+    views = slice(*np.searchsorted(gallery["labels"], [label, label + 1]))
+    rows = {name: gallery[name][views] for name in ("tokens", "coverage")}
+    rows["twins"] = gallery["twins"][gallery["twin_labels"] == label]
+    for name in ("words", "typical", "typical_texture", "typical_outline"):
+        rows[name] = gallery[name][label : label + 1]
+    return rows
+
+
+def _stacked(rows: list[Arrays]) -> Arrays:
+    arrays = {name: np.concatenate([own[name] for own in rows]) for name in rows[0]}
+    labels = np.arange(len(rows))
+    arrays["labels"] = np.repeat(labels, [len(own["tokens"]) for own in rows])
+    arrays["twin_labels"] = np.repeat(labels, [len(own["twins"]) for own in rows])
+    return arrays
 
 
 def rendered_tokens(rng: np.random.Generator, views: list[View], network: Network, work: Work) -> Array:
@@ -63,7 +97,8 @@ def rendered_tokens(rng: np.random.Generator, views: list[View], network: Networ
     return np.reshape(work.map(network.tokens, images), (len(views), len(SHARES), GRID * GRID, -1))
 
 
-def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
+def make_scenes(taught: ObjectModel, network: Network, work: Work) -> Scenes:
+    views = taught.views
     rng, own, background = np.random.default_rng(0), [], []
     grounds = (plain, real_clutter if all(view.rendered for view in views) else clutter)
     made = [shuffled(rng, views, grounds[number % 2](rng, SCENE_SIDE * PATCH)) for number in range(SCENES)]
@@ -76,14 +111,16 @@ def make_scenes(views: list[View], network: Network, work: Work) -> Scenes:
     return Scenes(*(tokens.astype(np.float16) for tokens in parts))
 
 
-def whitening_of(scenes: list[Scenes]) -> tuple[Array, Array]:
+def whitening_of(scenes: list[Scenes]) -> Whitening:
     rng, count = np.random.default_rng(0), 1 + 20000 // len(scenes)
     samples = [rng.permutation(np.vstack([*scene, scene.upright]))[:count] for scene in scenes]
-    return fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS)
+    return Whitening(*fit_whitening(np.vstack(samples).astype(np.float32), DIMENSIONS))
 
 
-def fit_class(label: int, taught: ObjectModel, views: list[View], rendered: Array, in_scenes: Array) -> Arrays:
-    """This class's rows of the gallery's arrays, from whitened tokens."""
+def fit_class(taught: ObjectModel, own: Array, whiten: Whitening, network: Network, work: Work) -> Arrays:
+    """This class's rows of the gallery's arrays. `own` are its tokens in its scenes."""
+    views, in_scenes = taught.views, whiten(own)
+    rendered = whiten(rendered_tokens(np.random.default_rng(0), views, network, work))
     coverage = np.array([view.coverage(GRID) for view in views]).clip(0, 1)
     near_symmetries = find_near_symmetries(views, taught.taught_ups)
     templates = Templates(views, np.tensordot(rendered, SHARES, (1, 0)), coverage, near_symmetries)
@@ -92,9 +129,7 @@ def fit_class(label: int, taught: ObjectModel, views: list[View], rendered: Arra
     return {
         "tokens": np.clip(templates.tokens * TOKEN_STEPS, -127, 127).round().astype(np.int8),
         "coverage": (coverage * 255).round().astype(np.uint8),
-        "labels": np.full(len(views), label),
         "twins": templates.near_symmetries,
-        "twin_labels": np.full(len(templates.near_symmetries), label),
         "words": centres(np.vstack([in_scenes, inner]), WORDS)[None],
         "typical": np.array([typical_appearance(templates, rendered[:, -1], taught.instances)]),
         "typical_texture": np.array([typical.texture]),
