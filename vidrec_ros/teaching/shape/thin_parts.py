@@ -16,6 +16,7 @@ from vidrec_ros.teaching.shape.hull import BAND, Hull, main_body
 SIZE = 128
 MIN_DEMAND = 0.2  # the share of the views that must show something there, beyond the hull
 MISSED = 0.5  # voxels beside a mask, from which a view speaks against a place
+STICKING_OUT = 0.02  # of the diameter. Less is the scatter of the masks.
 RAISED = 0.06  # of the diameter. Lower down, what many masks hold may be a shadow.
 
 
@@ -36,18 +37,18 @@ def with_tips(hull: Hull, untrimmed: Hull, silhouettes: Sequence[Silhouette]) ->
     tips.flat[wanted] = demand[is_wanted] > _denial(hull, wanted, silhouettes)
     if not tips.any():
         return hull
-    stems = _stems(tips, hull.field > 0) & (untrimmed.field > 0)
-    return _filled(hull, np.flatnonzero(tips | stems))
+    return _filled(hull, np.flatnonzero(_joined(tips, hull, untrimmed)))
 
 
-def _stems(tips: Array, body: Array) -> Array:
-    """The shortest way from each tip to the body. No view asks for it, since each shows it against the body."""
+def _joined(tips: Array, hull: Hull, untrimmed: Hull) -> Array:
+    """Those that stick out, each with its shortest way to the body. No view asks for that: all see the body behind."""
     labels, count = ndimage.label(tips, np.ones((3, 3, 3)))
-    to_body, stems = ndimage.distance_transform_edt(~body), np.zeros_like(body)
-    for label in range(1, count + 1):
-        if (gap := to_body[labels == label].min()) > 1:
-            stems |= to_body + ndimage.distance_transform_edt(labels != label) < gap + 1
-    return stems & ~body
+    to_body, joined = ndimage.distance_transform_edt(hull.field <= 0), np.zeros_like(tips)
+    for tip in (labels == label for label in range(1, count + 1)):
+        if to_body[tip].max() * hull.grid.step > STICKING_OUT * hull.diameter:
+            is_on_the_way = to_body + ndimage.distance_transform_edt(~tip) < to_body[tip].min() + 1
+            joined |= tip | (is_on_the_way & (untrimmed.field > 0))
+    return joined & (hull.field <= 0)
 
 
 def _enough(silhouettes: Sequence[Silhouette]) -> float:

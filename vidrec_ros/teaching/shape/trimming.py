@@ -16,12 +16,12 @@ import numpy as np
 from vidrec_ros.geometry import UP, Array, sphere_points, unit
 from vidrec_ros.teaching.crops import Silhouette, places_of
 from vidrec_ros.teaching.morphology import grown
-from vidrec_ros.teaching.shape.hull import Hull
+from vidrec_ros.teaching.shape.hull import BAND, Hull
 
 RAYS, SAMPLES = 160, 128  # round each outline, and along each ray
 SLACK = 0.7  # pixels of the frame, by which noise may make a ray miss the hull
 # The share of the views that must need a plane to stop. A few may be wrong, and more at the base, among shadows.
-WITNESSES, BASE_WITNESSES = 0.1, 0.3
+WITNESSES, NEAR_WITNESSES, BASE_WITNESSES = 0.1, 0.2, 0.3
 DIRECTIONS, MAX_CUTS = 300, 14
 WORTH_CUTTING = 0.005  # of the diameter
 UPRIGHT = 0.7  # the z of a normal, below which its face is a side
@@ -38,10 +38,11 @@ class Touches:
 
     ends: Array  # (2, views, RAYS, 3)
     valid: Array  # (views, RAYS)
+    near: Array  # (views, RAYS): also those that just miss the hull, with the stretch in which they come nearest
 
     def reach(self, normals: Array, witnesses: float = WITNESSES) -> Array:
         """How far the object must reach along each of (N, 3) unit vectors."""
-        return self._ranked(normals)[self._last_witness(witnesses)]
+        return self._ranked(normals, self.valid)[self._last_witness(witnesses)]
 
     def likely_reach(self, normals: Array) -> Array:
         """How far it probably does.
@@ -50,16 +51,18 @@ class Touches:
         fall off from the truth, rank by rank. That fall is undone, as far as a second view bears it out. Bad masks
         make a fall too, but it does not go on.
         """
-        ranked, last = self._ranked(normals), self._last_witness(WITNESSES)
+        ranked, last = self._ranked(normals, self.valid), self._last_witness(WITNESSES)
         stairs = ranked[np.minimum((last + 1) * np.arange(1, 4) - 1, len(ranked) - 1)]
         on_a_side = (np.abs(normals[:, 2]) < UPRIGHT) & np.isfinite(stairs[-1])
         falls = -np.diff(np.where(on_a_side, stairs, 0), axis=0)
-        return np.minimum(stairs[0] + falls.min(0), ranked[min(1, last)])
+        likely = np.minimum(stairs[0] + falls.min(0), ranked[min(1, last)])
+        # A few short masks take a little off a corner. The rays that then miss it must still keep a cut from it.
+        return np.maximum(likely, self._ranked(normals, self.near)[self._last_witness(NEAR_WITNESSES)])
 
-    def _ranked(self, normals: Array) -> Array:
+    def _ranked(self, normals: Array, counted: Array) -> Array:
         """(views, N): the reach that each view needs, the furthest first."""
         along = (self.ends.reshape(-1, 3) @ normals.T.astype(np.float32)).reshape(*self.ends.shape[:3], -1)
-        by_ray = np.where(self.valid[..., None], np.minimum(*along), -np.inf)
+        by_ray = np.where(counted[..., None], np.minimum(*along), -np.inf)
         by_view = np.partition(by_ray, -2, 1)[:, -2]  # a lone ray may pass through a speck
         return np.sort(by_view, 0)[::-1]
 
@@ -70,7 +73,8 @@ class Touches:
         beyond = self.ends @ normal - offset
         share = np.maximum(beyond, 0) / np.maximum(beyond - beyond[::-1], 1e-9)
         ends = self.ends + np.minimum(share, 1)[..., None] * (self.ends[::-1] - self.ends)
-        return Touches(ends.astype(np.float32), self.valid & (beyond.min(0) < 0))
+        is_left = beyond.min(0) < 0
+        return Touches(ends.astype(np.float32), self.valid & is_left, self.near & is_left)
 
 
 def trim(
@@ -141,7 +145,8 @@ def _widest_gap(gaps: Callable[[Array], Array]) -> Array:
 
 
 def _touches(hull: Hull, silhouettes: Sequence[Silhouette]) -> Touches:
-    ends, valid = np.zeros((2, len(silhouettes), RAYS, 3), np.float32), np.zeros((len(silhouettes), RAYS), bool)
+    ends = np.zeros((2, len(silhouettes), RAYS, 3), np.float32)
+    valid, near = np.zeros((2, len(silhouettes), RAYS), bool)
     middle = hull.bounds.mean(0)
     for number, one in enumerate(silhouettes):
         rim = one.mask & (one.clearance < 1.1) & ~grown(one.hidden, 3)
@@ -155,7 +160,10 @@ def _touches(hull: Hull, silhouettes: Sequence[Silhouette]) -> Touches:
         away = np.linalg.norm(hull.sparse - eye, axis=1)
         slack = SLACK * max(one.crop.pixel_at(middle, len(one.mask)), away.mean() / one.crop.keyframe.frame.lens.focal)
         distances = np.linspace(away.min() - slack, away.max() + slack, SAMPLES)
-        inside = hull.at(eye + distances[:, None, None] * rays) > -min(slack, 1.5 * hull.grid.step)
+        depths = hull.at(eye + distances[:, None, None] * rays)
+        deepest, least = depths.max(0), -min(slack, 1.5 * hull.grid.step)
+        valid[number], near[number] = deepest > least, deepest > -0.95 * BAND * hull.grid.step
+        inside = depths > np.where(valid[number], least, deepest - slack / 4)
         first, last = inside.argmax(0), SAMPLES - 1 - inside[::-1].argmax(0)
-        ends[:, number], valid[number] = eye + distances[[first, last], None] * rays, inside.any(0)
-    return Touches(ends, valid)
+        ends[:, number] = eye + distances[[first, last], None] * rays
+    return Touches(ends, valid, near)
