@@ -2,8 +2,15 @@
 
 import pytest
 
+from vidrec_ros.runtime import use_one_thread
 from vidrec_ros.settings import PRESETS
 from vidrec_ros.synthetic import Clip, arc, can, carton, mug, orbit, place, write_bag, write_labels
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """As in the nodes and commands. Rounding differs with the threads, so results would depend on the tests' order."""
+    use_one_thread()
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Box, Camera, Pose, transform
+from vidrec_ros.geometry import Array, Box, Camera, Pose, Viewpoint, transform
 from vidrec_ros.objects.symmetry import Vector
 from vidrec_ros.objects.views import View
 from vidrec_ros.recognition.evidence import Cues
@@ -77,6 +77,11 @@ class PoseHypothesis:
     def relief(self) -> float:
         """The share of its surface that depth confirms."""
         return self.fit.ranging.agreeing if self.fit and self.fit.ranging else 0.0
+
+    @property
+    def view_gap(self) -> float:
+        """The angle between its viewpoint and its view's."""
+        return self.view.viewpoint.angle_to(Viewpoint.from_pose(self.pose))
 
     @property
     def entry(self) -> Rival:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidrec_ros.features.colours import is_grey
 from vidrec_ros.frame import Frame
-from vidrec_ros.geometry import Array, Viewpoint
+from vidrec_ros.geometry import Array
 from vidrec_ros.objects.symmetry import DISTINCT
 from vidrec_ros.recognition.detection.fitting import PROVEN
 from vidrec_ros.recognition.detection.matching import CLOSE, FAR_ASIDE, POSSIBLE, Look
@@ -53,15 +53,11 @@ def unjudged_turns(gallery: Gallery, winner: PoseHypothesis) -> list[Rival]:
     if print_vouches(gallery, winner):
         return []
     turned = _turned(gallery, winner, gallery.shape_symmetries(winner.label))
-    return [one.entry for one in turned if _view_gap(one) > _view_gap(winner) + UNFAIR]
+    return [one.entry for one in turned if one.view_gap > winner.view_gap + UNFAIR]
 
 
 def print_vouches(gallery: Gallery, hypothesis: PoseHypothesis) -> bool:
     return bool(hypothesis.texture >= min(PROVEN, VOUCHING * gallery.typical_texture[hypothesis.label]))
-
-
-def _view_gap(hypothesis: PoseHypothesis) -> float:
-    return hypothesis.view.viewpoint.angle_to(Viewpoint.from_pose(hypothesis.pose))
 
 
 def _turned(gallery: Gallery, best: PoseHypothesis, turns: Array) -> list[PoseHypothesis]:

@@ -17,6 +17,7 @@ from vidrec_ros.recognition.refinement.recolouring import recoloured_share
 
 PRINTED, MISFIT = 0.6, 0.5  # the typical texture of a class with a print; the share of it that must be there
 FAINT = 0.7  # the same share, where the outline is rough too
+NEAR_VIEW = math.radians(12)  # further from a taught view, both fit worse in any case
 RECOLOURED = 0.005  # of the object
 LOOKS = 3  # for which a misfit is remembered, since it may turn out of sight
 ROUGH = 0.9  # of the typical outline
@@ -64,6 +65,6 @@ class Misfits:
         # Its underside was never taught. On that, a shape that is nearly the same both ways up only seems to lean.
         if not hypothesis.standing and tilt_of(frame, hypothesis.pose, hypothesis.side) < LEANING:
             return "it seems to lean, and has much the same shape upside down; it may be turned over"
-        if print_share < FAINT:
+        if print_share < FAINT and hypothesis.view_gap < NEAR_VIEW:
             return "its outline and print fit only roughly, and its shape is reversible; it may be turned over"
         return ""

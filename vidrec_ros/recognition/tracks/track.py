@@ -136,7 +136,7 @@ class ObjectTrack:
             outline=hypothesis.contour(frame),
         )
         reach = UNTAUGHT[hypothesis.texture > PROVEN]
-        taught_side = hypothesis.view.viewpoint.angle_to(Viewpoint.from_pose(hypothesis.pose)) < reach
+        taught_side = hypothesis.view_gap < reach
         if not (taught_side and self._gallery.templates(hypothesis.label).have_angles):
             return found
         alternatives = tuple(map(Viewpoint.from_pose, hypothesis.alternatives))
