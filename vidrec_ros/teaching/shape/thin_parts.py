@@ -47,7 +47,7 @@ def _joined(tips: Array, hull: Hull, untrimmed: Hull) -> Array:
     for tip in (labels == label for label in range(1, count + 1)):
         if to_body[tip].max() * hull.grid.step > STICKING_OUT * hull.diameter:
             is_on_the_way = to_body + ndimage.distance_transform_edt(~tip) < to_body[tip].min() + 1
-            joined |= tip | (is_on_the_way & (untrimmed.field > 0))
+            joined |= tip | (is_on_the_way & (untrimmed.field > -BAND))
     return joined & (hull.field <= 0)
 
 
