@@ -66,8 +66,9 @@ def register(scan: Scan, mesh: MeshScan) -> None:
     if has_scale and abs(best.scale - 1) > SAME_SIZE:
         raise _misfit(scan, mesh, f"the mesh is {best.scale:.0%} of its size")
     if not has_scale:
-        scan.rescale(best.scale)
-        best = _fitted([view.scaled(best.scale) for view in probes], mesh, outlines, best.mesh_from_scan)
+        scale = _scale_by_area(probes, mesh, best)
+        scan.rescale(scale)
+        best = _fitted([view.scaled(scale) for view in probes], mesh, outlines, best.mesh_from_scan)
     if not is_sure:
         scan.doubts.append(
             f"it fits {mesh.recording.path.name} in several ways; record the side that tells them apart, with the "
@@ -136,9 +137,19 @@ def _fitted(probes: list[View], mesh: MeshScan, outlines: list[View], start: Pos
     return Placement(pose, scale, miss, float(look))
 
 
+def _scale_by_area(probes: list[View], mesh: MeshScan, placement: Placement) -> float:
+    """More exact than the fit's, which sees the mesh only from its nearest views."""
+    placed = [view.scaled(placement.scale).reframed(placement.mesh_from_scan) for view in probes]
+    areas = [_outline_in(view, mesh).sum() / view.mask.sum() for view in placed]
+    return placement.scale * math.sqrt(np.median(areas))
+
+
 def _outline_miss(view: View, mesh: MeshScan) -> float:
-    masked = Silhouette.in_view(view)
-    return 1 - overlap(masked.mask, mesh.triangles.render(masked.crop, len(masked.mask)).mask)
+    return 1 - overlap(view.mask > 0, _outline_in(view, mesh))
+
+
+def _outline_in(view: View, mesh: MeshScan) -> Array:
+    return mesh.triangles.render(Silhouette.in_view(view).crop, len(view.mask)).mask
 
 
 def _chosen(placements: list[Placement], shape: Shape) -> tuple[Placement, bool]:
