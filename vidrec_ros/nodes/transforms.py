@@ -26,6 +26,7 @@ STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MOVING_QOS = QoSProfile(depth=2000)  # they wait here while a frame is processed
 FLOODED_QOS = QoSProfile(depth=MOVING_QOS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 FLOOD, COUNTED_FOR = 3000, 1.0  # messages a second; seconds
+SILENT = "Nothing has come on"
 ADVICE_STANDS_FOR = 1.0  # seconds; the graph is slow to read
 
 
@@ -85,7 +86,8 @@ class Transforms:
 
     def advice(self) -> str:
         """To append to a complaint about TF. Empty unless a topic is not read, or the chosen one is silent."""
-        if time.monotonic() - self._advised_at > ADVICE_STANDS_FOR:
+        is_outdated = self._own.heard and SILENT in self._advice
+        if is_outdated or time.monotonic() - self._advised_at > ADVICE_STANDS_FOR:
             self._advice, self._advised_at = self._advise(), time.monotonic()
         return self._advice
 
@@ -134,7 +136,7 @@ class Transforms:
         if self._own.heard:
             unread.discard(self._global.name)
         elif self._own is not self._global:
-            advice = f". Nothing has come on {self._own.name}"
+            advice = f". {SILENT} {self._own.name}"
         if unread:
             choices = " or ".join(f"tf_topic:={pair}" for pair in sorted(unread))
             advice += f". If this robot's TF is on another topic, launch with {choices}"
