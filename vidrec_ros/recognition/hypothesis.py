@@ -45,7 +45,7 @@ class PoseHypothesis:
     fit: Fit | None = None  # where the pose was refined against the view's geometry
     standing: bool = False  # as it was taught, by TF's up
     side: Vector = (0.0, 0.0, 1.0)  # of the object's directions that were up when it was taught, the nearest to TF's
-    lean: float = 0.0  # if it is taken to stand: the tilt that the image alone would prefer
+    lean: float = 0.0  # if it is taken to stand: the tilt that the image alone suggests
     alternatives: tuple[Pose, ...] = ()  # other poses that fit about as well
     rivals: tuple[Rival, ...] = ()  # all that it has just beaten, by much or by little
     tokens: Array | None = None  # of the crop at its pose

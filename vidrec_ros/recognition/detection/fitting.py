@@ -21,6 +21,7 @@ from vidrec_ros.recognition.refinement.optimiser import Fit, Upright, polish, se
 STANDING, FALLEN = math.radians(5), math.radians(65)  # tilts; in between, standing is tried as well
 NOT_STANDING = 1.3  # prior log odds against an object that doesn't stand as it was taught
 CLEARLY_BETTER = 1.1  # times the outline
+LEAN_FOUND = 0.6  # the share of a lean that a fit reaches, since every taught view is upright
 NEIGHBOURS = 4
 LEAST_SHOWN = 0.5
 PROVEN = 0.8  # a correlation with the view that only the right pose reaches
@@ -77,7 +78,7 @@ def fitted_afresh(gallery: Gallery, frame: Frame, start: PoseHypothesis, rival: 
         return free
     is_favoured = standing.evidence < free.evidence + NOT_STANDING  # it wins by the prior alone
     may_lean = is_favoured and free.outline > CLEARLY_BETTER * standing.outline
-    return replace(standing, lean=tilt_of(frame, free.pose, free.side)) if may_lean else standing
+    return replace(standing, lean=tilt_of(frame, free.pose, free.side) / LEAN_FOUND) if may_lean else standing
 
 
 def looked_at(gallery: Gallery, frame: Frame, hypothesis: PoseHypothesis, look: Look | None = None) -> PoseHypothesis:
@@ -120,7 +121,8 @@ def weighed_as(kind: Kind, fit: Fit, gallery: Gallery, frame: Frame, hypothesis:
     typical_outline = gallery.typical_outline(hypothesis.label) if kind == "solid" else 1.0
     cues = Cues(
         appearance=min(max(hypothesis.appearance, proven * fit.texture), BEYOND),
-        blandness=hypothesis.blandness,
+        # Neighbours of its kind make it blander than its own view. A print that fits is no mere texture, though.
+        blandness=min(hypothesis.blandness, 1.0) if proven else hypothesis.blandness,
         texture=fit.texture,
         outline=min(fit.outline / max(typical_outline, POOREST), BEYOND),
         shown=fit.shown.share,

@@ -18,6 +18,7 @@ SAMPLING = 3  # pixels for each that is counted in the histograms
 UNSEEN = 0.05  # the count of a colour that never came up
 WITHIN = 4  # pixels inside the outline, where it is judged whether a line is hidden
 ROUNDNESS = 1.5  # the radius of the surface at an outline, as a share of the largest circle's within it
+FURTHEST = 0.12  # radians of turn that count. At a sharp edge nothing slides, and more would be far wrong there.
 _STEPS = np.arange(-REACH, REACH, dtype=np.float32) + 0.5
 _EDGES = _STEPS[:-1] + 0.5
 _CHANNELS = np.ones(3, np.float32)
@@ -60,7 +61,7 @@ class RegionModality:
 
     def sliding(self, turn: Array) -> Array:
         """The pixels by which a rounded body's outline moves out, once it is seen from these (2,) radians aside."""
-        return self._roundness * (self.directions @ turn) ** 2 / 2
+        return self._roundness * np.minimum((self.directions @ turn) ** 2, FURTHEST**2) / 2
 
     def agreement(self, support: Array, misses: Array, visible: Array) -> float:
         """The share of the outline that is where it should be."""
