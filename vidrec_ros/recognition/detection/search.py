@@ -33,7 +33,6 @@ FAINT = 0.3  # the appearance that an object keeps at any roll
 ROLLS = np.radians([90, 180, 270])
 STRONG = 0.8  # a proposal's score, from which it is also tried rolled, and in parts
 ANOTHER = 0.7  # of its score, once one of its class is found
-OUTSHONE = 0.45  # of that one's score. An object of a third of its size scores half as much.
 FRESH, TRIED = 0.3, 0.12  # added to its score for being new in view, and taken off for each earlier failure
 
 
@@ -69,7 +68,6 @@ class Spot:
     part: bool = False  # of a proposal that failed as a whole
     done: bool = True  # another look there would find nothing new
     appearance: float = 0.0  # upright, in this search
-    holds: int | None = None  # the class that this search found there
 
     @property
     def may_be_a_row(self) -> bool:
@@ -80,10 +78,6 @@ class Spot:
         """Whether a look there would only repeat this one."""
         overlap = other.box.iou(self.proposal.box)
         return other.labels[0] in self.proposal.labels and overlap > (0.5 if self.done else SAME_SQUARE)
-
-    def outshines(self, other: Proposal) -> bool:
-        """Whether it holds an object of the other's class, beside which that is too faint to be a second one."""
-        return other.labels == (self.holds,) and other.score < OUTSHONE * self.proposal.score
 
     def virtual(self, frame: Frame) -> VirtualCamera:
         """With a margin, since a hidden part has no heat."""
@@ -157,7 +151,7 @@ class Search:
         def untried() -> list[Spot]:
             """What is found explains its heat, so that what is left shows a neighbour."""
             proposals = propose(self._gallery, heat, frame, found.taken(), PROPOSALS)
-            new = (one for one in proposals if not any(old.settles(one) or old.outshines(one) for old in tried))
+            new = (one for one in proposals if not any(old.settles(one) for old in tried))
             return sorted(map(self._spot, new), key=promise, reverse=True)
 
         spots = untried()
@@ -170,7 +164,6 @@ class Search:
             hypothesis = self._with_second_look(frame, verify(self._gallery, frame, located))
             added = found.add(hypothesis)
             if added and hypothesis.evidence > 0:
-                spot.holds = hypothesis.label
                 # The squares that held it may hold a neighbour too.
                 for old in tried:
                     old.done &= not old.proposal.box.contains(hypothesis.box(frame).centre)
